@@ -9,7 +9,8 @@ from importlib import resources
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 from seamline.errors import notes
 
@@ -28,7 +29,7 @@ def kernel(function: Function) -> Function:
     usual_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = os.path.join(_ROOT, _digest(function.__module__.rpartition(".")[0]))
     with contextlib.suppress(RuntimeError):  # with no writable folder, each process compiles for itself
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     numba.config.CACHE_DIR = usual_folder
     return cast(Function, compiled)
 
@@ -36,6 +37,15 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a function that only kernels call."""
     return cast(Function, numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True)(function))
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """Numba readies its whole compiler before it looks in its cache, which takes a third of a short run."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 @functools.cache
