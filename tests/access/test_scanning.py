@@ -125,6 +125,16 @@ def test_sums_match_a_counter():
     assert sorted(sums.columns().T.tolist()) == sorted([*key, n, 2 * n] for key, n in expected.items())
 
 
+def test_sums_of_more_keys_than_are_remembered_still_add_up():
+    keys, sums = np.random.default_rng(2).integers(0, 150_000, 400_000), Sums(1)
+    for some in np.array_split(keys, 7):
+        sums.add((some,), some % 5)
+    found, hits, sizes = sums.columns()
+    assert len(set(found.tolist())) < sums.size < len(keys)
+    assert np.bincount(found, hits).tolist() == np.bincount(keys).tolist()
+    assert np.bincount(found, sizes).tolist() == np.bincount(keys, keys % 5).tolist()
+
+
 @pytest.mark.parametrize("name", [name for name in LOGS if name != "repeated header"])
 def test_damaged_lines_are_all_accounted_for(name):
     chance, log = random.Random(name), LOGS[name].encode()

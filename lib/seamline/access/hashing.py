@@ -13,6 +13,7 @@ _SEED = secrets.randbits(62)  # strangers choose the texts; no result depends on
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(8)] + [-1], np.int64)
 _HEAD = 16  # the bytes of a text that its entry holds
 _FIRST_WORD, _SECOND_WORD, _START, _END = range(4)
+_REMEMBERED = 1 << 16
 
 
 class Vocabulary:
@@ -63,24 +64,24 @@ def runs(texts: Spans) -> tuple[Spans, Ints]:
 
 
 class Sums:
-    """The hits and bytes of each distinct key, a key being `width` integers."""
+    """The hits and bytes of each key, a key being `width` integers.
+
+    To stay in cache it forgets its keys after every `_REMEMBERED` rows, so a key may have several.
+    """
 
     def __init__(self, width: int) -> None:
         self.size = 0
-        self._slots, self._cells = _slots(0), ints((0, width + 2))
+        self._slots, self._cells = np.zeros(2 * _REMEMBERED, np.int32), ints((width + 2, 0))
 
     def columns(self) -> Ints:
         """One array for each part of the key, then hits, then bytes. It is a view."""
-        return self._cells[: self.size].T
+        return self._cells[:, : self.size]
 
     def add(self, keys: tuple[Ints, ...], sizes: Ints) -> None:
         """Add one hit for each row."""
-        if self.size + len(sizes) > len(self._cells):
-            known, self._slots = self._cells[: self.size], _slots(2 * (self.size + len(sizes)))
-            self._cells = ints((len(self._slots) // 2, len(keys) + 2))
-            # Adding the known keys again gives each its old row, and its sums are then put back.
-            _sum(tuple(known.T[:-2].copy()), known[:, -1].copy(), _SEED, self._slots, self._cells, 0)
-            self._cells[: self.size] = known
+        if self.size + len(sizes) > self._cells.shape[1]:
+            known, self._cells = self.columns(), ints((len(keys) + 2, 4 * self.size + len(sizes)))
+            self._cells[:, : self.size] = known
         self.size = _sum(keys, sizes, _SEED, self._slots, self._cells, self.size)
 
 
@@ -154,27 +155,29 @@ def _runs(data: Bytes, starts: Ints, ends: Ints, firsts: Ints, lasts: Ints, plac
 
 @kernel
 def _sum(keys: tuple[Ints, ...], sizes: Ints, seed: int, slots: Array, cells: Ints, count: int) -> int:
-    mask, width = len(slots) - 1, len(keys)
+    """A slot holds a mark from the key's digest, which spares most comparisons, above the row's low bits."""
+    width, low_bits = len(keys), _REMEMBERED - 1
     for row in range(len(sizes)):
         digest = seed
         for part in range(width):
             digest = (digest ^ keys[part][row]) * _MIX
-        slot = shift_right((digest ^ shift_right(digest, 32)) * _MIX, 32) & mask
+        digest = _mixed(digest ^ shift_right(digest, 32), 0)
+        slot, mark = digest & (len(slots) - 1), (shift_right(digest, 33) | _REMEMBERED) & ~low_bits
         while slots[slot]:
-            cell, differs = slots[slot] - 1, 0
-            for part in range(width):
-                differs |= cells[cell, part] ^ keys[part][row]
-            if not differs:
-                break
-            slot = (slot + 1) & mask
-        cell = slots[slot] - 1
-        if cell < 0:
-            for part in range(width):
-                cells[count, part] = keys[part][row]
-            cells[count, width], cells[count, width + 1] = 1, sizes[row]
-            count += 1
-            slots[slot] = count
+            if slots[slot] & ~low_bits == mark:
+                cell, differs = count & ~low_bits | slots[slot] & low_bits, 0
+                for part in range(width):
+                    differs |= cells[part, cell] ^ keys[part][row]
+                if not differs:
+                    cells[width, cell] += 1
+                    cells[width + 1, cell] += sizes[row]
+                    break
+            slot = (slot + 1) & (len(slots) - 1)
         else:
-            cells[cell, width] += 1
-            cells[cell, width + 1] += sizes[row]
+            for part in range(width):
+                cells[part, count] = keys[part][row]
+            cells[width, count], cells[width + 1, count] = 1, sizes[row]
+            slots[slot], count = mark | count & low_bits, count + 1
+            if count & low_bits == 0:
+                slots.fill(0)
     return count

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Collection
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,9 +31,22 @@ from seamline.fields.text import (
 )
 
 _OPTIONAL_FIELDS = ("", "host", "forwarded")
-# The columns of a program, which has one row for each step.
-_SLOT, _STOP, _ESCAPE, _WORD, _MASK, _OFFSET, _SIZE, _INSIDE, _FLAGS = range(9)
 _MAY_END, _HAS_PORT, _BEFORE_STATUS, _BEFORE_PATH = 1, 2, 4, 8
+_BATCH = 128  # lines that stay in the first cache
+
+
+class _Rule(NamedTuple):
+    """One step as numbers. A program has a row of them for each step."""
+
+    slot: int  # of its field, or the spare one
+    stop: int  # the literal's first byte
+    escape: int
+    head: int  # the literal's first eight bytes
+    mask: int
+    offset: int  # of the whole literal among the literals
+    size: int
+    inside: int  # how often the variable itself holds the literal
+    flags: int
 
 
 def scan_pattern(
@@ -41,10 +55,10 @@ def scan_pattern(
     """The wanted fields of each line, and which lines follow the pattern as far as a hit needs."""
     fields = tuple(step.field for step in steps if step.field in wanted)
     program, literals, required = _program(steps, fields)
-    starts, ends = ints((2, len(fields), lines.size))
-    matched = np.empty(lines.size, np.bool_)
-    _scan(*lines, program, literals, required, starts, ends, matched)
-    return {field: Spans(lines.data, starts[slot], ends[slot]) for slot, field in enumerate(fields)}, matched
+    starts, ends = ints((2, len(fields) + 1, lines.size))
+    took = np.empty((2, lines.size), np.bool_)  # the last required step, and the last optional one
+    _scan(*lines, program, literals, required, ints(lines.size), starts, ends, took)
+    return {field: Spans(lines.data, starts[slot], ends[slot]) for slot, field in enumerate(fields)}, took[0]
 
 
 @functools.lru_cache(256)
@@ -72,43 +86,65 @@ def _program(steps: tuple[Step, ...], fields: tuple[str, ...]) -> tuple[Ints, By
             int.from_bytes(text[:8].ljust(8, b"\0"), "little", signed=True)
             for text in (literal, b"\xff" * len(literal))
         )
-        slot = fields.index(step.field) if step.field in fields else -1
+        slot = fields.index(step.field) if step.field in fields else len(fields)
         escape = BACKSLASH if first == QUOTE else first
         rows.append(
-            [slot, first, escape, head, mask, len(literals), len(literal), step.literals_inside, flags]
+            _Rule(slot, first, escape, head, mask, len(literals), len(literal), step.literals_inside, flags)
         )
         literals += literal
     return np.array(rows, np.int64), padded(literals), required
 
 
 @inline
-def _literal_at(data: Bytes, at: int, end: int, program: Ints, step: int, literals: Bytes) -> bool:
-    size = program[step, _SIZE]
-    if at + size > end or word(data, at) & program[step, _MASK] != program[step, _WORD]:
-        return False
-    return bool(size <= 8 or same(data, at, literals, program[step, _OFFSET], size))
+def _rule_of(program: Ints, step: int) -> _Rule:
+    row = program[step]
+    return _Rule(row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7], row[8])
 
 
 @inline
-def _variable_end(data: Bytes, at: int, end: int, program: Ints, step: int, literals: Bytes) -> int:
-    """Where the step's literal is, or `end`."""
-    inside = program[step, _INSIDE]
+def _literal_at(data: Bytes, at: int, end: int, rule: _Rule, literals: Bytes) -> bool:
+    if (at + rule.size > end) | (word(data, at) & rule.mask != rule.head):
+        return False
+    return bool(rule.size <= 8 or same(data, at, literals, rule.offset, rule.size))
+
+
+@inline
+def _variable_end(data: Bytes, at: int, end: int, rule: _Rule, literals: Bytes) -> int:
+    """Where the rule's literal is, or `end`."""
+    inside = rule.inside
     while True:
-        at = find(data, at, end, program[step, _STOP], program[step, _ESCAPE])
+        at = find(data, at, end, rule.stop, rule.escape)
         if at >= end:
             break
-        if not _literal_at(data, at, end, program, step, literals):
+        if not _literal_at(data, at, end, rule, literals):
             at += byte(data, at) == BACKSLASH
         elif inside:
             inside -= 1
-        elif program[step, _FLAGS] & _BEFORE_STATUS:  # old servers left quotes in requests unescaped
-            after = peek(data, at + program[step, _SIZE], end)
+        elif rule.flags & _BEFORE_STATUS:  # old servers left quotes in requests unescaped
+            after = peek(data, at + rule.size, end)
             if is_digit(after) or after == DASH:
                 break
-        elif program[step, _WORD] != SPACE or at == 0 or byte(data, at - 1) != COMMA:  # not within a list
+        elif rule.head != SPACE or at == 0 or byte(data, at - 1) != COMMA:  # not within a list
             break
         at += 1
     return at
+
+
+@inline
+def _take_step(
+    data: Bytes, places: Ints, ends: Ints, rule: _Rule, literals: Bytes, firsts: Ints, lasts: Ints, took: Array
+) -> None:
+    """Move each line past one variable and its literal. A line that has none goes to its end."""
+    for row in range(len(places)):
+        at, end = places[row], ends[row]
+        last = stop = _variable_end(data, at, end, rule, literals)
+        took[row] = at < end and (stop < end or rule.flags & _MAY_END != 0)
+        if not took[row]:
+            at = last = stop = end
+        while rule.flags & _HAS_PORT and last > at and peek(data, last, stop) != COLON:
+            last -= 1
+        firsts[row], lasts[row] = at, last
+        places[row] = stop if rule.flags & _BEFORE_PATH else stop + rule.size
 
 
 @kernel
@@ -119,28 +155,20 @@ def _scan(
     program: Ints,
     literals: Bytes,
     required: int,
+    places: Ints,
     firsts: Ints,
     lasts: Ints,
-    matched: Array,
+    took: Array,
 ) -> None:
-    for row in range(len(starts)):
-        end = ends[row]
-        at = skip_blanks(data, starts[row], end)
-        step = int(_literal_at(data, at, end, program, 0, literals))
-        at += program[0, _SIZE]
-        while 0 < step < len(program) and at < end:
-            last = stop = _variable_end(data, at, end, program, step, literals)
-            flags, slot = program[step, _FLAGS], program[step, _SLOT]
-            if stop == end and not flags & _MAY_END:
-                break
-            if slot >= 0:
-                while flags & _HAS_PORT and last > at and peek(data, last, stop) != COLON:
-                    last -= 1
-                firsts[slot, row], lasts[slot, row] = at, last
-            at = stop if flags & _BEFORE_PATH else stop + program[step, _SIZE]
-            step += 1
-        matched[row] = step >= required
-        while step < len(program):
-            if program[step, _SLOT] >= 0:
-                firsts[program[step, _SLOT], row] = lasts[program[step, _SLOT], row] = end
-            step += 1
+    """Each step runs over a batch of lines, so that its rule stays in registers and no line waits."""
+    opening = _rule_of(program, 0)
+    for low in range(0, len(starts), _BATCH):
+        batch = slice(low, low + _BATCH)
+        for row in range(low, min(low + _BATCH, len(starts))):
+            at = skip_blanks(data, starts[row], ends[row])
+            opens = _literal_at(data, at, ends[row], opening, literals)
+            places[row] = at + opening.size if opens else ends[row]
+        for step in range(1, len(program)):
+            rule = _rule_of(program, step)
+            found = firsts[rule.slot][batch], lasts[rule.slot][batch], took[int(step >= required)][batch]
+            _take_step(data, places[batch], ends[batch], rule, literals, *found)
