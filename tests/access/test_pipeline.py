@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from seamline.access import culprits, reader
-from seamline.access.cube import fold
+from seamline.access.cube import Fold
 from seamline.access.hits import Reading
 from seamline.access.lists import ListInputs
 from seamline.access.parser import Parser
@@ -101,7 +101,9 @@ def test_alerts_in_stretches_with_saved_state_equal_those_in_one_go(write, seed)
     with LocalEngine() as engine:
         reading = Reading(options, load_lists(engine, write))
     lines = lines_of("".join(hit.line for hit in hits).encode())
-    cube = fold(Parser("test", reading).parse(lines, Tally(0)), reading)
+    fold = Fold(reading)
+    fold.add(Parser("test", reading).parse(lines, Tally(0)))
+    cube = fold.frame()
     origin, end = cube["second"].min(), cube["second"].max() + 1
     ends = sorted({*random.Random(seed).sample(range(origin + 1, end), 12), end})
     found, saved = [], []

@@ -1,11 +1,12 @@
 """Folds hits into a cube: the hits and bytes of each second and combination of dimensions.
 
-A cube is a Polars frame with the columns `second`, its dimensions, `hits` and `bytes`. The same key may be
-in several rows, since spellings of a client or host become one after the fold. Readers group it again.
+A cube is a Polars frame with the columns `second`, its dimensions, `hits` and `bytes`. Texts are strings or
+categories. The same key may be in several rows, so readers group it again.
 """
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,9 +18,11 @@ from seamline.fields.columns import to_column
 from seamline.fields.text import Array, Ints, Spans
 
 NONE = "-"
+AS_TEXT = pl.selectors.categorical().cast(pl.String)
 TOTALS = (pl.col("hits").sum(), pl.col("bytes").sum())
 IS_ERROR = pl.col("status").is_between(500, 599)
 _TEXTS = ("section", "method", "client", "host")
+_TEXT = pl.String()
 
 
 @dataclass(frozen=True)
@@ -47,15 +50,29 @@ class PackedCube:
             numbers[name] = (np.cumsum(used) - 1).astype(numbers[name].dtype).take(numbers[name])
         return PackedCube(numbers, texts)
 
-    def frame(self) -> pl.DataFrame:
+    def frame(self, dimensions: Collection[str] = DIMENSIONS, text: pl.DataType = _TEXT) -> pl.DataFrame:
         return pl.DataFrame(
             {
-                name: self.texts[name].gather(column.astype(np.uint32))
+                name: self.texts[name].cast(text).gather(column.astype(np.uint32))
                 if name in self.texts
                 else column.astype(np.int64)
                 for name, column in self.numbers.items()
+                if name in dimensions or name not in DIMENSIONS
             }
         )
+
+
+class Stretch(NamedTuple):
+    """All the hits from `start` up to `end`."""
+
+    cubes: list[PackedCube]
+    start: int
+    end: int
+
+    def cube(self, dimensions: Collection[str] = DIMENSIONS) -> pl.DataFrame:
+        """Texts are categories, which group faster. They are the stretch's own, and so go with it."""
+        text = pl.Categorical(pl.Categories.random())
+        return pl.concat([cube.frame(dimensions, text) for cube in self.cubes])
 
 
 class Fold:
@@ -95,13 +112,6 @@ class Fold:
         return self.packed().frame()
 
 
-def fold(hits: Hits, reading: Reading, **extra: Ints) -> pl.DataFrame:
-    """The cube of some hits, second by second."""
-    folded = Fold(reading, extra=list(extra))
-    folded.add(hits, **extra)
-    return folded.frame()
-
-
 def cube_schema(dimensions: Collection[str] = DIMENSIONS, extra: Sequence[str] = ()) -> pl.Schema:
     names = ["second", *(name for name in DIMENSIONS if name in dimensions), *extra, "hits", "bytes"]
     return pl.Schema({name: pl.String if name in (*_TEXTS, "network") else pl.Int64 for name in names})
@@ -121,6 +131,5 @@ def network_column(reading: Reading, indices: Ints) -> pl.Series:
 
 
 def _narrowed(column: Ints) -> Array:
-    column = column.copy()
     most = max(int(column.max(initial=0)), -int(column.min(initial=0)))
     return column.astype(np.min_scalar_type(-most - 1))

@@ -86,8 +86,9 @@ def _windows(
     if scope:
         names = alerts["scope"].unique()
         bases = np.arange(len(names)) * (high - low + 1)
-        rows = rows.filter(pl.col(scope).is_in(names.implode()))
-        key += pl.col(scope).replace_strict(names, pl.Series(bases), return_dtype=pl.Int64)
+        name = pl.col(scope).cast(pl.String)
+        rows = rows.filter(name.is_in(names.implode()))
+        key += name.replace_strict(names, pl.Series(bases), return_dtype=pl.Int64)
         end += pl.col("scope").replace_strict(names, pl.Series(bases), return_dtype=pl.Int64)
     rows = rows.select(*TOPS, "hits", *{"enters"} & set(rows.columns), key=key).sort("key")
     keys, ends = rows["key"].to_numpy(), alerts.select(end).to_series().to_numpy()

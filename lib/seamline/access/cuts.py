@@ -57,6 +57,10 @@ def deal(rows: pl.DataFrame, parts: Ints) -> Iterator[tuple[int, Block]]:
         yield from ((int(part), Block(share)) for (part,), share in dealt.items())
 
 
+def deal_by_hash(rows: pl.DataFrame, key: str, count: int) -> Iterator[tuple[int, Block]]:
+    return deal(rows, (rows[key].hash() % count).cast(pl.Int64).to_numpy())
+
+
 def gather(_: int, blocks: Iterator[Block]) -> Iterator[pl.DataFrame]:
     """A partition's blocks as one frame."""
     yield pl.concat([block.rows for block in blocks])

@@ -25,19 +25,12 @@ class Summary(NamedTuple):
 
 def summarise(cube: pl.DataFrame) -> Summary:
     """All the hits of one second must be in one cube."""
-    hundreds = pl.col("status").cast(pl.Int64, strict=False).fill_null(0) // 100
+    hundreds, hits = pl.col("status") // 100, pl.col("hits")
     tests = [*(hundreds == digit for digit in range(2, 6)), ~hundreds.is_between(2, 5)]
-    hits = pl.col("hits").cast(pl.Int64)
-    cells = cube.with_columns(
-        hits,
-        pl.col("bytes").cast(pl.Int64),
-        *((hits * test).alias(name) for name, test in zip(CLASSES, tests, strict=True)),
-    ).with_columns(errors=pl.col("5xx"))
-    seconds = cells.group_by(start=pl.col("second").cast(pl.Int64)).agg(pl.sum("hits", "bytes", *CLASSES))
-    totals = {
-        key: cells.group_by(name=pl.col(key).cast(pl.String).fill_null("")).agg(pl.sum(*_SUMS))
-        for key in RANKED
-    }
+    classes = ((hits * test).alias(name) for name, test in zip(CLASSES, tests, strict=True))
+    cells = cube.with_columns(classes).with_columns(errors="5xx")
+    seconds = cells.group_by(start="second").agg(pl.sum("hits", "bytes", *CLASSES))
+    totals = {key: cells.group_by(name=key).agg(pl.sum(*_SUMS)).cast({"name": pl.String}) for key in RANKED}
     return Summary(*_coarsen(seconds.with_columns(busiest="hits"), 1), totals)
 
 

@@ -132,7 +132,14 @@ def _variable_end(data: Bytes, at: int, end: int, rule: _Rule, literals: Bytes) 
 
 @inline
 def _take_step(
-    data: Bytes, places: Ints, ends: Ints, rule: _Rule, literals: Bytes, firsts: Ints, lasts: Ints, took: Array
+    data: Bytes,
+    places: Ints,
+    ends: Ints,
+    rule: _Rule,
+    literals: Bytes,
+    firsts: Ints,
+    lasts: Ints,
+    took: Array,
 ) -> None:
     """Move each line past one variable and its literal. A line that has none goes to its end."""
     for row in range(len(places)):

@@ -1,6 +1,6 @@
 """Traffic: fold hits into cubes, cut the time line, and derive each result from the partitions."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -11,9 +11,10 @@ import polars as pl
 from seamline.access import tables
 from seamline.access.accounting import counts_of
 from seamline.access.clients import Lists
-from seamline.access.cube import PackedCube
-from seamline.access.cuts import PARTITION_ROWS, Block, choose_cuts, deal, gather, parts_by_cuts, sample
+from seamline.access.cube import PackedCube, Stretch
+from seamline.access.cuts import PARTITION_ROWS, choose_cuts, sample
 from seamline.access.hits import DIMENSIONS, Reading
+from seamline.access.ranking import rank_clients
 from seamline.access.reader import Parsed, Piece, fold_parsed
 from seamline.engines.base import Engine, Parts
 from seamline.fields.order import groups
@@ -21,7 +22,7 @@ from seamline.options import TrafficOptions
 from seamline.sinks.base import Form, Output
 from seamline.sources.rejects import Tally
 
-_NEEDS: dict[str, Collection[str]] = {
+_NEEDS: dict[str, Sequence[str]] = {
     "reports": ("section", "method", "status"),
     "networks": ("network",),
     "clients": ("client", "network"),
@@ -47,14 +48,6 @@ class Summary(NamedTuple):
     seconds: pl.DataFrame  # a sample
     first: int
     last: int
-
-
-class Stretch(NamedTuple):
-    """The cube of all the hits from `start` up to `end`."""
-
-    cube: pl.DataFrame
-    start: int
-    end: int
 
 
 @dataclass
@@ -86,6 +79,12 @@ class Traffic:
         seen = [summary for summary in self.summaries if summary.seconds.height]
         return min((one.first for one in seen), default=0), max((one.last for one in seen), default=0)
 
+    @property
+    def partitions(self) -> int:
+        """How many it takes to hold the cubes' rows."""
+        rows = sum(int(summary.seconds["weight"].sum()) for summary in self.summaries)
+        return rows // self.engine.portion(rows, PARTITION_ROWS) + 1
+
     @cached_property
     def by_interval(self) -> Parts[Stretch]:
         return self._cut_time(self.options.interval)
@@ -98,9 +97,7 @@ class Traffic:
     def alerts(self) -> pl.DataFrame:
         from seamline.access.alerts import find_alerts
 
-        return find_alerts(
-            self.engine, self.by_second.map(lambda stretch: stretch.cube), self.options, *self.span
-        )
+        return find_alerts(self.engine, self.by_second, self.partitions, self.options, self.span)
 
     def output(self, name: str, inputs: Sequence[str] = ()) -> Output:
         if name == "text":
@@ -109,7 +106,7 @@ class Traffic:
             from seamline.access.page import page_form
 
             form = page_form(self.options, self.alerts, *self.span, counts_of(self.tallies), list(inputs))
-            return _written(name, "html", self.by_second.map(lambda stretch: stretch.cube), form)
+            return _written(name, "html", self.by_second.map(lambda one: one.cube(_NEEDS[name])), form)
         if name == "rejects":
             return _written(name, "text", self.pieces, Form(lambda piece: piece.rejected))
         return Output(name, self._table(name), lambda rows: rows, lambda: tables.SCHEMAS[name])
@@ -118,17 +115,16 @@ class Traffic:
         if name == "alerts":
             return self.engine.spread(list(self.alerts.iter_slices(PARTITION_ROWS)))
         if name == "clients":
-            return self._clients()
-        summed: Callable[..., pl.DataFrame] = tables.reports if name == "reports" else tables.networks
-        interval = self.options.interval
-        return self.by_interval.map(lambda stretch: summed(stretch.cube, interval))
+            cubes = self.pieces.map(lambda piece: piece.cube.frame(_NEEDS[name]))
+            return rank_clients(self.engine, cubes, self.partitions)
+        keys, interval = _NEEDS[name], self.options.interval
+        return self.by_interval.map(lambda stretch: tables.by_interval(stretch.cube(keys), interval, keys))
 
     def _cut_time(self, grain: int) -> Parts[Stretch]:
         """Partitions of even size that begin at multiples of the grain. Each has at least one hit."""
         samples = pl.concat([summary.seconds for summary in self.summaries] or [_NO_SAMPLE])
-        cuts = choose_cuts(self.engine, samples.with_columns(pl.col("second") // grain * grain))[
-            "second"
-        ].to_numpy()
+        aligned = samples.with_columns(pl.col("second") // grain * grain)
+        cuts = choose_cuts(self.engine, aligned)["second"].to_numpy()
         edges = [-_FOREVER, *cuts.tolist(), _FOREVER]
 
         def send(piece: Piece) -> Iterator[tuple[int, PackedCube]]:
@@ -136,32 +132,9 @@ class Traffic:
             return ((part, piece.cube.take(rows) if len(parts) > 1 else piece.cube) for part, rows in parts)
 
         def receive(part: int, cubes: Iterator[PackedCube]) -> Iterator[Stretch]:
-            yield Stretch(pl.concat([cube.frame() for cube in cubes]), edges[part], edges[part + 1])
+            yield Stretch(list(cubes), edges[part], edges[part + 1])
 
         return self.pieces.flat_map(send).shuffle(len(cuts) + 1).transform(receive)
-
-    def _clients(self) -> Parts[pl.DataFrame]:
-        """Sum each client in the partition of its hash, then order them all by hits and name."""
-        rows = sum(int(summary.seconds["weight"].sum()) for summary in self.summaries)
-        count = rows // self.engine.portion(rows, PARTITION_ROWS) + 1
-        order = ["rank", "client"]
-
-        def by_hash(piece: Piece) -> Iterator[tuple[int, Block]]:
-            clients = tables.clients(piece.cube.frame())
-            return deal(clients, (clients["client"].hash() % count).cast(pl.Int64).to_numpy())
-
-        summed = self.pieces.flat_map(by_hash).shuffle(count).transform(gather).map(tables.clients)
-        ranked = summed.map(lambda clients: Block(clients.with_columns(rank=-pl.col("hits"))))
-        kept, samples = ranked.keep(lambda block: sample(block.rows, order))
-        if not samples:
-            return self.engine.spread([])
-        cuts = choose_cuts(self.engine, pl.concat(samples))
-        dealt = kept.flat_map(lambda block: deal(block.rows, parts_by_cuts(block.rows, cuts)))
-        return (
-            dealt.shuffle(cuts.height + 1)
-            .transform(gather)
-            .map(lambda clients: clients.sort(order).drop("rank"))
-        )
 
 
 def _summarise(piece: Piece) -> Summary:
@@ -174,7 +147,7 @@ def _render(alerts: pl.DataFrame, options: TrafficOptions, stretch: Stretch) -> 
     from seamline.access.text import render
 
     inside = tables.as_seconds("at").is_between(stretch.start, stretch.end, "right")
-    return render(stretch.cube, alerts.filter(inside), options)
+    return render(stretch.cube(), alerts.filter(inside), options)
 
 
 def _written(name: str, form_name: str, parts: Parts[Any], form: Form) -> Output:

@@ -9,7 +9,7 @@ from typing import Any
 import narwhals as nw
 import polars as pl
 
-from seamline.access.cube import IS_ERROR
+from seamline.access.cube import AS_TEXT, IS_ERROR
 from seamline.options import AlertOptions
 
 TRAFFIC, ERRORS, FLOOR = "traffic", "errors", "floor"
@@ -46,16 +46,31 @@ def count_seconds(cube: pl.DataFrame, options: AlertOptions, whole_stretch: bool
     enters = pl.col("enters") if "enters" in cube.columns else pl.col("second") + 1
     rows = cube.lazy().with_columns(enters=enters, errors=pl.col("hits") * IS_ERROR)
     totals = pl.col("hits", "errors").sum()
-    whole = rows.group_by("second", "enters").agg(totals).with_columns(scope=pl.lit(""))
+    whole = rows.group_by("second", "enters").agg(totals).with_columns(scope=pl.lit("")).collect().lazy()
     counts = dict.fromkeys(rule_names(options), whole)
     for scope, _ in options.per:
-        counts[scope] = rows.filter(pl.col(scope) != "").group_by("second", "enters", scope=scope).agg(totals)
+        counts[scope] = rows.filter(pl.col(scope) != "").with_columns(scope=scope)
+    margin, second = options.window + 1, pl.col("second")
+    near_edge = (second <= second.min() + margin) | (second >= second.max() - margin)
     for rule, limit in _limits(options).items() if whole_stretch else ():
-        counts[rule] = _without_quiet(counts[rule].collect().lazy(), limit, options.window)
+        counts[rule] = _mark_busy(counts[rule], limit, options.window).filter(near_edge | pl.col("busy"))
     named = [
-        frame.with_columns(rule=pl.lit(rule)).select(list(COUNTS_SCHEMA)) for rule, frame in counts.items()
+        frame.group_by("scope", "second", "enters").agg(totals).with_columns(AS_TEXT, rule=pl.lit(rule))
+        for rule, frame in counts.items()
     ]
-    return pl.concat(named).collect()
+    return pl.concat(named).select(list(COUNTS_SCHEMA)).collect()
+
+
+def without_quiet(counts: pl.DataFrame, options: AlertOptions) -> pl.DataFrame:
+    """Drop the quiet times of the rules for each scope. The counts must span all of their scopes' time."""
+    limits = _limits(options)
+    busy = [
+        _mark_busy(counts.lazy().filter(rule=rule), limits[rule], options.window).filter("busy")
+        for rule, _ in options.per
+    ]
+    return pl.concat(
+        [counts.lazy().filter(scope=""), *(rows.select(counts.columns) for rows in busy)]
+    ).collect()
 
 
 def window_states(
@@ -121,19 +136,18 @@ def _limits(options: AlertOptions) -> dict[str, int]:
     return {rule: math.floor(hits_in_window(rate, options)) for rule, rate in rates}
 
 
-def _without_quiet(counts: pl.LazyFrame, limit: int, window: int) -> pl.LazyFrame:
-    """Drop the seconds that cannot be in a window over the limit, or in the one that follows it.
+def _mark_busy(counts: pl.LazyFrame, limit: int, window: int) -> pl.LazyFrame:
+    """Mark the seconds that may be in a window over the limit, or in the one that follows it.
 
-    Those two windows lie within two neighbouring buckets, unless they reach past an edge of the stretch.
+    Those two windows lie within two neighbouring buckets.
     """
-    second, bucket, hits, size = pl.col("second"), pl.col("bucket"), pl.col("hits"), window + 1
-    bucketed = counts.with_columns(bucket=second // size)
-    sums = bucketed.group_by("scope", "bucket").agg(hits.sum())
+    bucket, hits = pl.col("bucket"), pl.col("hits")
+    bucketed = counts.with_columns(bucket=pl.col("second") // (window + 1))
+    sums = bucketed.group_by("scope", "bucket").agg(hits.sum()).collect().lazy()
     pairs = pl.concat([sums, sums.with_columns(bucket - 1)]).group_by("scope", "bucket").agg(hits.sum())
     busy = pairs.filter(hits > limit).select("scope", "bucket", busy=True)
-    both_buckets = pl.concat([busy, busy.with_columns(bucket + 1)]).unique()
-    near_edge = (second <= second.min() + size) | (second >= second.max() - size)
-    return bucketed.join(both_buckets, ["scope", "bucket"], "left").filter(near_edge | pl.col("busy"))
+    both_buckets = pl.concat([busy, busy.with_columns(bucket + 1)]).unique().collect().lazy()
+    return bucketed.join(both_buckets, ["scope", "bucket"], "left")
 
 
 def _breached(options: AlertOptions) -> nw.Expr:

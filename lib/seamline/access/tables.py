@@ -1,8 +1,10 @@
 """The result tables, and those that are sums over a cube."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
-from seamline.access.cube import TOTALS
+from seamline.access.cube import AS_TEXT, TOTALS
 from seamline.fields.columns import UTC_SECONDS
 
 _COUNTS = {"hits": pl.Int64(), "bytes": pl.Int64()}
@@ -29,19 +31,6 @@ SCHEMAS = {
 }
 
 
-def reports(cube: pl.DataFrame, interval: int) -> pl.DataFrame:
-    return _by_interval(cube, interval, ["section", "method", "status"])
-
-
-def networks(cube: pl.DataFrame, interval: int) -> pl.DataFrame:
-    return _by_interval(cube, interval, ["network"])
-
-
-def clients(cube: pl.DataFrame) -> pl.DataFrame:
-    """In no order."""
-    return cube.group_by("client", "network").agg(*TOTALS)
-
-
 def start_of(interval: int) -> pl.Expr:
     """The first second of the interval that a cube's row is in."""
     return (pl.col("second") // interval * interval).alias("start")
@@ -55,6 +44,6 @@ def as_seconds(time: str) -> pl.Expr:
     return pl.col(time).dt.epoch("s")
 
 
-def _by_interval(cube: pl.DataFrame, interval: int, keys: list[str]) -> pl.DataFrame:
-    summed = cube.lazy().group_by(start_of(interval), *keys).agg(*TOTALS)
+def by_interval(cube: pl.DataFrame, interval: int, keys: Sequence[str]) -> pl.DataFrame:
+    summed = cube.lazy().group_by(start_of(interval), *keys).agg(*TOTALS).with_columns(AS_TEXT)
     return summed.sort("start", *keys).with_columns(as_time("start")).collect()

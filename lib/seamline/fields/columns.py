@@ -1,6 +1,7 @@
 """Between spans of bytes and text columns."""
 
 import codecs
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -28,7 +29,9 @@ def to_column(spans: Spans, name: str = "") -> pl.Series:
     packed = pack(spans)
     offsets = np.concatenate([[0], packed.ends])
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(packed.data)]
-    column = pl.Series(name, pa.Array.from_buffers(pa.large_binary(), spans.size, buffers))
+    array = pa.Array.from_buffers(pa.large_binary(), spans.size, buffers)
+    # Given the array itself, Polars would first import pyarrow.compute.
+    column = pl.Series(name, SimpleNamespace(__arrow_c_array__=array.__arrow_c_array__))
     try:
         return column.cast(pl.String)
     except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
