@@ -39,16 +39,16 @@ class Parts(ABC, Generic[Item]):
         """Compute the items now and hold them. Only their summaries come to the driver, in order."""
 
     @abstractmethod
+    def collect(self) -> list[Item]:
+        """Bring small items to the driver at once, in order."""
+
+    @abstractmethod
     def stream(self) -> Iterator[Item]:
         """Bring the items to the driver in order, a few at a time."""
 
     @abstractmethod
     def frame(self: Parts[pl.DataFrame], schema: pl.Schema) -> nw.LazyFrame[Any]:
         """The items as one of the engine's own DataFrames."""
-
-    def collect(self) -> list[Item]:
-        """Bring small items to the driver at once, in order."""
-        return list(self.stream())
 
     def throttle(self, tasks: int) -> Parts[Item]:
         """The same items, with at most this many tasks at work on the steps that follow."""

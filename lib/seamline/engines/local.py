@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import pickle
 import tempfile
@@ -12,6 +13,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
+from queue import Full, Queue
 from typing import TYPE_CHECKING, Any
 
 from seamline.engines.base import MIB, Engine, Item, Made, Parts, Step
@@ -22,13 +24,16 @@ if TYPE_CHECKING:
     import polars as pl
 
 Task = tuple[int, Callable[[], Iterable[Item]]]
+MOST_CORES = 256
 _ROWS_PER_PART = 500_000
+_ITEMS_AHEAD = 16
+_NO_MORE = object()
 
 
 class LocalEngine(Engine):
     name = "local"
 
-    def __init__(self, memory: int = 512 * MIB, most_cores: int = 256) -> None:
+    def __init__(self, memory: int = 512 * MIB, most_cores: int = MOST_CORES) -> None:
         available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         self.cores = min(available or 1, most_cores)
         self.pool = ThreadPoolExecutor(self.cores)
@@ -98,23 +103,46 @@ class LocalParts(Parts[Item]):
         summaries = self.transform(hold).collect()
         return store.parts(), summaries
 
+    def collect(self) -> list[Item]:
+        return list(self._results(len(self.tasks), 0))
+
     def stream(self) -> Iterator[Item]:
-        # One spare task keeps the threads busy while the caller takes a result; a throttle allows none.
-        ahead = self.width + 1 if self.width == self.engine.cores else self.width
-        running: deque[Future[list[Item]]] = deque()
+        # One spare task keeps the threads busy while the caller takes a result.
+        return self._results(self.width + 1, _ITEMS_AHEAD)
+
+    def _results(self, ahead: int, most_waiting: int) -> Iterator[Item]:
+        """A task pauses while `most_waiting` of its items have not been taken, unless that is 0."""
+        ahead = ahead if self.width == self.engine.cores else self.width  # a throttle allows no spare task
+        running: deque[tuple[Future[None], Queue[Any]]] = deque()
         waiting = deque(task for _, task in self.tasks)
         while waiting or running:
             while waiting and len(running) < ahead:
-                running.append(self.engine.pool.submit(lambda task: list(task()), waiting.popleft()))
-            items = running.popleft().result()
+                items: Queue[Any] = Queue(most_waiting)
+                running.append((self.engine.pool.submit(self._run, waiting.popleft(), items), items))
+            outcome, items = running.popleft()
+            while (item := items.get()) is not _NO_MORE:
+                yield item
+            outcome.result()
             self.engine.on_progress(len(self.tasks) - len(waiting) - len(running), len(self.tasks))
-            yield from items
+
+    def _run(self, task: Callable[[], Iterable[Item]], items: Queue[Any]) -> None:
+        def hand_over(item: Any) -> None:
+            while not self.engine.closing:  # the caller may have left
+                with contextlib.suppress(Full):
+                    items.put(item, timeout=0.05)
+                    break
+
+        try:
+            for item in task():
+                hand_over(item)
+        finally:
+            hand_over(_NO_MORE)
 
     def frame(self: LocalParts[pl.DataFrame], schema: pl.Schema) -> nw.LazyFrame[Any]:
         import narwhals as nw
         import polars as pl
 
-        return nw.from_native(pl.concat([pl.DataFrame(schema=schema), *self.stream()]).lazy())
+        return nw.from_native(pl.concat([pl.DataFrame(schema=schema), *self.collect()]).lazy())
 
     def throttle(self, tasks: int) -> Parts[Item]:
         return replace(self, width=min(tasks, self.width))

@@ -1,6 +1,7 @@
 """Byte ranges of files that tasks read for themselves, in chunks of whole lines."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import BinaryIO, NamedTuple
 
@@ -38,6 +39,11 @@ class Split:
     end: int | None = None
 
     def chunks(self, size: int = CHUNK_BYTES) -> Iterator[Chunk]:
+        """An archive has one reader, so a second thread inflates it while the caller is at work."""
+        is_big_archive = self.source.compressed and self.source.weight > SPLIT_BYTES
+        return _one_ahead(self._read(size)) if is_big_archive else self._read(size)
+
+    def _read(self, size: int) -> Iterator[Chunk]:
         source = self.source
         offset = max(self.start - 1, 0)  # the byte before says whether a line begins here
         stop = source.size if self.end is None and not source.compressed else self.end
@@ -104,6 +110,14 @@ def read_into(stream: BinaryIO, target: Bytes) -> int:
     while done < len(view) and (count := stream.readinto(view[done:])):  # type: ignore[attr-defined]
         done += count
     return done
+
+
+def _one_ahead(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, chunks, None)
+        while chunk := coming.result():
+            coming = thread.submit(next, chunks, None)
+            yield chunk
 
 
 def _after_newline(data: Bytes, start: int, end: int) -> int:
