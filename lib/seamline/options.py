@@ -10,6 +10,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from seamline.errors import UsageError
 
+# The tables of traffic, in the order that the monitor writes the rows of one moment.
+TABLES = ("reports", "networks", "clients", "alerts")
 SCOPES = ("section", "host", "client", "network")
 FIELDS = ("time", "date", "client", "request", "method", "path", "status", "bytes", "host", "forwarded")
 DAY = 86_400

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from seamline.access.hits import Reading
 from seamline.live.feeds import Feed
 from seamline.live.printing import Printer
-from seamline.live.timeline import TABLES, Timeline
+from seamline.live.timeline import Timeline
 from seamline.live.watcher import Watcher
-from seamline.options import AlertOptions, TrafficOptions
+from seamline.options import TABLES, AlertOptions, TrafficOptions
 
 START = 1_709_287_200
 

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from seamline.sinks.encode import csv_rows
-from seamline.sinks.files import for_terminal
+from seamline.sinks.terminal import for_terminal
 
 LIST = b"10.0.0.0/24\n2001:db8::1\n"
 ROWS = [("10.0.0.0", "10.0.0.255"), ("2001:db8::1", "2001:db8::1")]

@@ -12,9 +12,9 @@ from seamline.api.traffic import TrafficSettings, load_lists, traffic_options
 from seamline.errors import UsageError
 from seamline.live.feeds import open_feeds
 from seamline.live.follow import Follower
-from seamline.live.timeline import TABLES, Timeline, Update
+from seamline.live.timeline import Timeline, Update
 from seamline.live.watcher import Watcher
-from seamline.options import MonitorOptions
+from seamline.options import TABLES, MonitorOptions
 from seamline.sources.files import find_sources, once_each
 
 

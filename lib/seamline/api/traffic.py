@@ -17,10 +17,9 @@ from seamline.access.tables import SCHEMAS
 from seamline.api.frames import Call, Frame, Input, listed, start_call
 from seamline.engines.base import Parts
 from seamline.errors import UsageError
-from seamline.options import AlertOptions, ListOptions, TimeOptions, TrafficOptions, parse_time
+from seamline.options import TABLES, AlertOptions, ListOptions, TimeOptions, TrafficOptions, parse_time
 from seamline.sources.files import once_each
 
-_TABLES = ("reports", "alerts", "clients", "networks")
 _LISTS = ("networks", "exclude", "trusted_proxies")
 
 
@@ -69,7 +68,7 @@ def traffic(
     inputs: Input,
     *,
     spark: Any = None,
-    tables: Collection[str] = _TABLES,
+    tables: Collection[str] = TABLES,
     **settings: Unpack[TrafficSettings],
 ) -> TrafficResult:
     """Reports and alerts over log files, DataFrames of hits, or DataFrames of log lines.
@@ -77,8 +76,8 @@ def traffic(
     Asking for fewer `tables` is faster; the others are None.
     """
     tables = listed(tables if isinstance(tables, str) else list(tables))
-    if not set(tables) <= set(_TABLES):
-        raise UsageError(f"a table is one of {', '.join(_TABLES)}")
+    if not set(tables) <= set(TABLES):
+        raise UsageError(f"a table is one of {', '.join(TABLES)}")
     options = traffic_options(settings, TrafficSettings.__optional_keys__)
     with _start(inputs, spark, settings, lambda lists: plan_reading(options, lists, tables)) as run:
         result = Traffic.fold(run.call.engine, run.parsed, run.reading, tables)

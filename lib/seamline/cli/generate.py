@@ -118,10 +118,10 @@ def logs(sample: LogSample, output: OutputOptions, engine: EngineOptions) -> Non
     if sample.files == 1:
         _write(sample, output, engine)
         return
-    from seamline.engines.choice import start_engine
+    from seamline.engines.choice import Demand, start_engine
     from seamline.samples.outputs import write_servers
 
-    with start_engine(engine) as started:
+    with start_engine(engine, Demand()) as started:
         write_servers(started, sample, output.to)
 
 
@@ -144,7 +144,8 @@ def traffic(sample: TrafficSample, output: OutputOptions, engine: EngineOptions)
 
 def _write(sample: Sample, output: OutputOptions, engine: EngineOptions) -> None:
     from seamline.cli.job import start_job
+    from seamline.engines.choice import Demand
     from seamline.samples.outputs import catalogue_of, output_of
 
-    with start_job([], catalogue_of(sample), output, engine) as job:
+    with start_job([], catalogue_of(sample), output, engine, Demand()) as job:
         job.deliver([output_of(job.engine, sample)], {})

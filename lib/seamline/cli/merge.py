@@ -10,7 +10,6 @@ from seamline.errors import notes
 from seamline.options import EngineOptions, OutputOptions, TimeOptions
 
 _FORMS = ("text", "jsonl", "csv", "parquet")
-_SHUFFLE_ROOM = 96 << 20  # the rest of a gigabyte is for the slices at work
 
 
 @click.command()
@@ -57,8 +56,7 @@ def merge(
       seamline merge logs/ --explain > /dev/null
     """
     from seamline.cli.job import start_job
-    from seamline.engines.local import LocalEngine
-    from seamline.logs.cuts import MOST_CORES
+    from seamline.logs.cuts import DEMAND
     from seamline.logs.outputs import TABLE, log_records
     from seamline.logs.pipeline import index_files, merge_files
     from seamline.logs.remarks import explain, warn
@@ -66,10 +64,8 @@ def merge(
     from seamline.sources.files import find_sources, hold_pipes, once_each
 
     sources = once_each(find_sources(inputs))
-    with start_job(sources, Catalogue(dict.fromkeys(_FORMS, TABLE), [TABLE]), output, engine) as job:
-        if isinstance(job.engine, LocalEngine):
-            job.engine.room = min(job.engine.room, _SHUFFLE_ROOM)
-            job.engine.cores = min(job.engine.cores, MOST_CORES)
+    catalogue = Catalogue(dict.fromkeys(_FORMS, TABLE), [TABLE])
+    with start_job(sources, catalogue, output, engine, DEMAND) as job:
         index = index_files(job.engine, hold_pipes(job.engine, sources), times)
         for log in index.logs if explaining else ():
             notes.info(explain(log, times))

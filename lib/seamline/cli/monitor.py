@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from seamline.cli import shared
-from seamline.cli.traffic import (
+from seamline.cli.traffic_options import (
     ALERT_FIRED,
     ListNames,
     fail_on_alert_option,
@@ -18,7 +18,7 @@ from seamline.cli.traffic import (
     traffic_options,
 )
 from seamline.errors import UsageError
-from seamline.options import ListOptions, MonitorOptions, OutputOptions, TrafficOptions
+from seamline.options import TABLES, ListOptions, MonitorOptions, OutputOptions, TrafficOptions
 
 if TYPE_CHECKING:
     from seamline.live.session import Outlets
@@ -89,7 +89,7 @@ def monitor(
       seamline monitor --follow 'logs/*.log' --networks offices.csv --per client=5
       seamline monitor --follow access.log --state monitor.state --to mysql://user@host/db
     """
-    from seamline.cli.job import describe_run
+    from seamline.cli.runs import describe_run
     from seamline.engines.local import LocalEngine
     from seamline.live.session import Session
     from seamline.sources.files import find_sources, is_uri, once_each
@@ -119,7 +119,6 @@ def _outlets(
     output: OutputOptions, table: str | None, rejects: str | None, needs_alerts: bool, files: list["Source"]
 ) -> "Outlets":
     from seamline.live.session import Outlets
-    from seamline.live.timeline import TABLES
     from seamline.sinks.base import Catalogue
     from seamline.sinks.choice import DATABASES, choose_destinations
     from seamline.sinks.files import COMPRESSIONS, Stream

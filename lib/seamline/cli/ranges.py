@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import click
 
 from seamline.cli import shared
+from seamline.engines.choice import Demand
 from seamline.errors import UsageError
 from seamline.options import EngineOptions, ListOptions, Operation, OutputOptions
 
@@ -152,6 +153,10 @@ def flatten(**job: Any) -> None:
     _run(Operation("flatten"), **job)
 
 
+def _demand(inputs: Sequence[Any], labelled: bool) -> Demand:
+    return Demand(int(sum(given.weight for given in inputs) * (_LABELLED_MEMORY if labelled else _MEMORY)))
+
+
 def _run(
     operation: Operation,
     inputs: tuple[str, ...],
@@ -177,8 +182,7 @@ def _run(
     extra = "label" if operation.name == "flatten" else sets
     stored = ["ranges"] if extras.no_store_input else ["ranges", "input_ranges"]
     catalogue = Catalogue(dict.fromkeys(LABELLED_FORMS if sets else FORMS, "ranges"), stored)
-    needed = int(sum(given.weight for given in found) * (_LABELLED_MEMORY if extra else _MEMORY))
-    with start_job(files_of(found), catalogue, output, engine, needed) as job:
+    with start_job(files_of(found), catalogue, output, engine, _demand(found, bool(extra))) as job:
         read = Lists(job.engine, found, lists, labelled=bool(extra))
         names = [given.name for given in found]
         outputs = [inputs_output(read.hold(), names, sets)] if job.wants("input_ranges") else []
@@ -220,9 +224,8 @@ def lookup(
     if addresses == "-" and "-" in networks:
         raise UsageError("standard input can be read only once")
     sources, found = find_sources([addresses]), find_inputs(networks)
-    needed = int(sum(given.weight for given in found) * _LABELLED_MEMORY)
     catalogue = Catalogue(dict.fromkeys(TABLE_FORMS, "lookup"))
-    with start_job(sources + files_of(found), catalogue, output, engine, needed) as job:
+    with start_job(sources + files_of(found), catalogue, output, engine, _demand(found, True)) as job:
         join = RangeJoin.prepare(Lists(job.engine, found, lists, labelled=True))
         tables = join.label_files(hold_pipes(job.engine, sources), (column,) if column else ())
         result = Output(
@@ -259,8 +262,7 @@ def compare(
     if len(found) < 2:
         raise UsageError("compare needs two inputs or more")
     catalogue = Catalogue(dict.fromkeys(TABLE_FORMS, "pairs"))
-    needed = int(sum(given.weight for given in found) * _MEMORY)
-    with start_job(files_of(found), catalogue, output, engine, needed) as job:
+    with start_job(files_of(found), catalogue, output, engine, _demand(found, False)) as job:
         table = comparing.compare(Lists(job.engine, found, lists))
         job.deliver(
             [Output("pairs", job.engine.spread([table]), lambda rows: rows, lambda: table.schema)], {}

@@ -2,15 +2,22 @@
 
 import os
 import shutil
+from dataclasses import dataclass
 from pathlib import Path
 
 from seamline.engines.base import MIB, Engine
-from seamline.engines.local import LocalEngine
+from seamline.engines.local import MOST_CORES, LocalEngine
 from seamline.errors import notes
 from seamline.options import EngineOptions
 
-# Merge and traffic hold this much between steps, and put the rest in scratch files.
-_STREAMING_ROOM = 256 * MIB
+
+@dataclass(frozen=True)
+class Demand:
+    """What a job takes when it runs in-process."""
+
+    memory: int | None = None  # None if it is bounded for any input
+    room: int = 256 * MIB  # what a bounded job holds between steps; the rest goes to scratch files
+    most_cores: int = MOST_CORES
 
 
 def usable_memory(options: EngineOptions) -> int:
@@ -23,9 +30,8 @@ def usable_memory(options: EngineOptions) -> int:
     return min(physical, int(allowed) if allowed.isdecimal() else physical) // 2
 
 
-def start_engine(options: EngineOptions, needed: int | None = None) -> Engine:
-    """`needed` is the memory that the job takes in-process, or None if that is bounded for any input."""
-    memory = usable_memory(options)
+def start_engine(options: EngineOptions, demand: Demand) -> Engine:
+    memory, needed = usable_memory(options), demand.memory
     on_spark = options.engine == "spark" or bool(options.master)
     if not on_spark and options.engine == "auto" and needed and needed > memory:
         on_spark = bool(os.environ.get("JAVA_HOME") or shutil.which("java"))
@@ -37,6 +43,4 @@ def start_engine(options: EngineOptions, needed: int | None = None) -> Engine:
         from seamline.engines.spark import SparkEngine
 
         return SparkEngine.start(options.master, memory)
-    if needed is None:
-        return LocalEngine(min(memory, _STREAMING_ROOM))
-    return LocalEngine(memory)
+    return LocalEngine(min(memory, demand.room) if needed is None else memory, demand.most_cores)

@@ -11,7 +11,7 @@ from seamline.access.text import as_text, late_lines, report_lines
 from seamline.live.timeline import Update
 from seamline.options import TrafficOptions
 from seamline.sinks.encode import csv_header, csv_rows, times_as_text
-from seamline.sinks.files import for_terminal
+from seamline.sinks.terminal import for_terminal
 
 
 @dataclass

@@ -19,9 +19,9 @@ from seamline.live.follow import Follower
 from seamline.live.printing import Printer
 from seamline.live.senders import Senders, Target, webhook
 from seamline.live.store import Store
-from seamline.live.timeline import TABLES, Timeline, Update
+from seamline.live.timeline import Timeline, Update
 from seamline.live.watcher import Watcher
-from seamline.options import MonitorOptions, TrafficOptions
+from seamline.options import TABLES, MonitorOptions, TrafficOptions
 from seamline.sinks.base import Run
 from seamline.sources.files import Source
 from seamline.sources.rejects import Tally

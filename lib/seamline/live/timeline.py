@@ -14,7 +14,6 @@ from seamline.access.tracker import Tracker, alerts_of
 from seamline.fields.text import Ints
 from seamline.live.clock import NEVER
 
-TABLES = ("reports", "networks", "clients", "alerts")  # in the order that one moment's rows come out
 # `enters` is the first test of the alert rules that sees a hit, and `due` the moment it is reported.
 _ARRIVAL = ("enters", "due")
 _FOREVER = -NEVER

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from seamline.engines.base import MIB, Engine
+from seamline.engines.choice import Demand
 from seamline.fields.compiled import kernel
 from seamline.fields.text import Ints, ints
 from seamline.logs.blocks import Blocks
@@ -14,7 +15,8 @@ _SMALLEST_SLICE, _LARGEST_SLICE, _ALL_SLICES_AT_WORK = 8 * MIB, 48 * MIB, 192 * 
 _WORTH_OPENING = 256 * 1024  # of each file in each slice
 _SMALLEST_BLOCK, _LARGEST_BLOCK, _MOST_BLOCKS = 4096, 16 * MIB, 1 << 20
 _SAMPLES_PER_SLICE, _BLOCKS_PER_FILE = 128, 16
-MOST_CORES = 6  # more would add memory, and one ordered output could not take their work
+# The rest of a gigabyte is for the slices at work. More cores would add memory and outrun one output.
+DEMAND = Demand(room=96 * MIB, most_cores=6)
 
 
 class Cuts(NamedTuple):
@@ -57,7 +59,7 @@ def cut_evenly(blocks: Blocks, weight: int, bounds: tuple[int, int]) -> Cuts:
 
 def slice_weight(engine: Engine, total: int, files: int | None) -> int:
     """Small enough for the processor's cache, unless many files, or a shuffle (None), need fewer slices."""
-    largest = min(_LARGEST_SLICE, _ALL_SLICES_AT_WORK // (min(engine.cores, MOST_CORES) + 1))
+    largest = min(_LARGEST_SLICE, _ALL_SLICES_AT_WORK // (min(engine.cores, DEMAND.most_cores) + 1))
     usual = largest if files is None else min(max(files * _WORTH_OPENING, _SMALLEST_SLICE), largest)
     return min(engine.portion(total, usual), usual)
 

@@ -110,8 +110,7 @@ def _read_source(
 ) -> Iterator[Index | Records]:
     """Yield the source's index, and then its records."""
     block, weight = sizes
-    with LocalEngine() as engine:
-        engine.cores = 1  # this is one task among others
+    with LocalEngine(most_cores=1) as engine:  # this is one task among others
         source, numbers = _spool(engine, sheets)
         logs, blocks = build_index(engine, [source], times, block)
         base = number << LINE_BITS

@@ -13,7 +13,7 @@ from seamline.logs.blocks import LINE_BITS, LINE_MASK
 from seamline.logs.instants import EXACT, instant_text
 from seamline.logs.records import Slice
 from seamline.sinks.base import Form, Output
-from seamline.sinks.files import for_terminal
+from seamline.sinks.terminal import for_terminal
 
 TABLE = "log_records"
 SCHEMA = pl.Schema(

@@ -1,0 +1,188 @@
+"""The options that `seamline traffic` and `seamline monitor` share."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, cast
+
+import click
+
+from seamline.access.patterns import compile_pattern
+from seamline.cli import shared
+from seamline.errors import UsageError
+from seamline.options import (
+    FIELDS,
+    SCOPES,
+    TABLES,
+    AlertOptions,
+    ListOptions,
+    TimeOptions,
+    TrafficOptions,
+)
+
+if TYPE_CHECKING:
+    from seamline.access.lists import ListInputs
+
+ALERT_FIRED = 3
+
+
+@dataclass(frozen=True)
+class ListNames:
+    """The range lists named on the command line."""
+
+    networks: tuple[str, ...]
+    exclude: tuple[str, ...]
+    trusted_proxies: tuple[str, ...]
+
+    def find(self, options: ListOptions) -> "ListInputs":
+        from seamline.access.lists import ListInputs
+
+        return ListInputs.find(self.networks, self.exclude, self.trusted_proxies, options)
+
+
+def _pairs(convert: Callable[[str], Any]) -> Callable[..., Any]:
+    def parse(_: click.Context, option: click.Parameter, texts: Sequence[str]) -> tuple[tuple[str, Any], ...]:
+        try:
+            return tuple(
+                (key.lower(), convert(value)) for key, value in (text.split("=", 1) for text in texts)
+            )
+        except ValueError:
+            raise click.BadParameter(f"write it as {option.metavar}") from None
+
+    return parse
+
+
+def _share(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
+    try:
+        return None if text is None else float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not a share such as 0.05 or 5%") from None
+
+
+_alert_options = shared.group(
+    "alerts",
+    AlertOptions,
+    click.option(
+        "--window",
+        metavar="SECONDS",
+        default=AlertOptions.window,
+        show_default=True,
+        help="The time that each alert rule looks back over.",
+    ),
+    click.option(
+        "--threshold",
+        metavar="RATE",
+        type=float,
+        default=AlertOptions.threshold,
+        envvar="ALERT_THRESHOLD",
+        show_default=True,
+        help="Alert above this many requests a second (or ALERT_THRESHOLD).",
+    ),
+    click.option(
+        "--error-share",
+        metavar="SHARE",
+        callback=_share,
+        help="Alert when more than this share of hits is 5xx, such as 0.05 or 5%.",
+    ),
+    click.option(
+        "--error-min-hits",
+        metavar="N",
+        default=AlertOptions.error_min_hits,
+        show_default=True,
+        help="The hits that a window needs for --error-share to apply.",
+    ),
+    click.option("--floor", metavar="RATE", type=float, help="Alert below this many requests a second."),
+    click.option(
+        "--per",
+        multiple=True,
+        metavar="SCOPE=RATE",
+        callback=_pairs(float),
+        help=f"A threshold for each one of a scope: {', '.join(SCOPES)}. Repeats.",
+    ),
+    click.option(
+        "--for",
+        "hold",
+        metavar="SECONDS",
+        default=0,
+        help="Fire only once a rule has been broken for this long.",
+    ),
+)
+_report_options = shared.group(
+    "options",
+    TrafficOptions,
+    click.option(
+        "--interval",
+        metavar="SECONDS",
+        default=TrafficOptions.interval,
+        show_default=True,
+        help="The time that each report covers.",
+    ),
+    click.option(
+        "--top",
+        metavar="N",
+        default=TrafficOptions.top,
+        show_default=True,
+        help="The sections that a text report names.",
+    ),
+    click.option(
+        "--log-format",
+        metavar="FORMAT",
+        help="An nginx log_format or Apache LogFormat. Default: found for each file.",
+    ),
+    click.option(
+        "--field",
+        "fields",
+        multiple=True,
+        metavar="FIELD=NAME",
+        callback=_pairs(str),
+        help=f"The CSV column or JSON key that holds a field: {', '.join(FIELDS)}. Repeats.",
+    ),
+)
+_list_names = shared.group(
+    "names",
+    ListNames,
+    click.option(
+        "--networks", multiple=True, metavar="LIST", help="Label each client from these ranges. Repeats."
+    ),
+    click.option(
+        "--exclude", multiple=True, metavar="LIST", help="Leave out clients in these ranges. Repeats."
+    ),
+    click.option(
+        "--trusted-proxies",
+        multiple=True,
+        metavar="LIST",
+        help="Believe the forwarded-for field of peers in these ranges. Repeats.",
+    ),
+)
+
+
+def traffic_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Pass a command `options: TrafficOptions`, `names: ListNames` and `lists: ListOptions`."""
+
+    @functools.wraps(command)
+    def call(options: TrafficOptions, alerts: AlertOptions, times: TimeOptions, **values: Any) -> Any:
+        if "network" in dict(alerts.per) and not values["names"].networks:
+            raise UsageError("--per network needs --networks")
+        if options.log_format:
+            compile_pattern(options.log_format)
+        return command(options=replace(options, alerts=alerts, times=times), **values)
+
+    groups = (
+        _report_options,
+        _alert_options,
+        shared.time_options(),
+        _list_names,
+        shared.list_options(shared.label),
+    )
+    return functools.reduce(lambda inner, add: add(inner), reversed(groups), cast(Callable[..., Any], call))
+
+
+table_option = click.option(
+    "--table",
+    type=click.Choice(TABLES, case_sensitive=False),
+    help="Write one table, by default as CSV. Default for csv, jsonl and parquet: reports.",
+)
+fail_on_alert_option = click.option(
+    "--fail-on-alert", is_flag=True, help=f"Exit with {ALERT_FIRED} if any alert fired."
+)
+rejects_option = click.option("--rejects", metavar="FILE", help="Keep each rejected line in this file.")
