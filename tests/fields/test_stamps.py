@@ -89,6 +89,21 @@ def test_a_fields_layout_is_found(text, instant, nanos):
     assert (iso(stamps.seconds), stamps.nanos[0]) == ([instant], nanos)
 
 
+@pytest.mark.parametrize(
+    ("pattern", "text"),
+    [
+        ("%s.%f", "1710342245.25"),
+        ("%s%3N", "1710342245250"),
+        ("%F %T:", "2024-03-13 15:04:05.25:"),
+        ("%F %T:%L", "2024-03-13 15:04:05:250"),
+        ("%x%t%X%Z", "03/13/24\t15:04:05,25UTC"),
+    ],
+)
+def test_a_fraction_is_kept_however_the_format_spells_it(pattern, text):
+    stamps = parse_stamps(texts(text), compile_layout(pattern), whole=True)
+    assert (iso(stamps.seconds), stamps.nanos[0]) == (["2024-03-13T15:04:05"], 250_000_000)
+
+
 def test_day_and_month_are_not_guessed():
     with pytest.raises(AmbiguousDates, match="'%d/%m/%Y %H:%M' or '%m/%d/%Y %H:%M'"):
         field_layout(texts("01/02/2024 10:00"), "field")
@@ -103,7 +118,9 @@ def test_a_layout_that_is_spelled_out_reads_the_same(text):
     assert np.array_equal(*(parse_stamps(texts(text), layout, whole=True) for layout in (found, given)))
 
 
-@pytest.mark.parametrize("pattern", ["%Y-%m-%d %Q", "%H:%M:%S"])
+@pytest.mark.parametrize(
+    "pattern", ["%Y-%m-%d %Q", "%H:%M:%S", "%d %T", "%j %T", "%F %H:%m:%S", "%F %I:%M:%S"]
+)
 def test_a_useless_format_is_refused(pattern):
     with pytest.raises(UsageError):
         compile_layout(pattern)
