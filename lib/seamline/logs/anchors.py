@@ -7,8 +7,9 @@ import numpy as np
 from seamline.fields.cells import split_cells
 from seamline.fields.compiled import inline, kernel
 from seamline.fields.json_values import KeyPath, json_values
+from seamline.fields.layouts import compile_layout
 from seamline.fields.machine import byte, word
-from seamline.fields.stamp_parts import skip_spaces
+from seamline.fields.stamp_parts import BILLION, skip_spaces
 from seamline.fields.stamps import Layout, Stamps, parse_stamps
 from seamline.fields.text import (
     BACKSLASH,
@@ -41,6 +42,8 @@ OPENER, GLOG_LETTER, WORDS, MARK, KEY = range(5)
 
 _LEVEL_STEMS = np.array([int.from_bytes(level[:4].encode(), "little") for level in LEVELS], np.int64)
 _GLOG_LETTERS = np.isin(np.arange(256), list(b"DIWEF"))
+# log4j's JSON layout writes the fraction under a key of its own.
+_LOG4J_SECONDS, _LOG4J_NANOS = ("instant", "epochSecond"), ("instant", "nanoOfSecond")
 _BOM = 0xBFBBEF
 _VERSION_1 = int.from_bytes(b"1 ", "little")
 
@@ -118,6 +121,11 @@ class Style:
 
     def stamps(self, lines: Spans) -> Stamps:
         stamps = parse_stamps(self.anchor.locate(lines), self.layout, is_field(self.anchor))
+        if self.anchor == JsonKey(_LOG4J_SECONDS):
+            nanos = parse_stamps(
+                JsonKey(_LOG4J_NANOS).locate(lines), compile_layout("%s"), whole=True
+            ).seconds
+            stamps.nanos[:] = np.where((stamps.kinds != 0) & (nanos < BILLION), nanos, 0)
         if self.otherwise and len(rows := np.flatnonzero(stamps.kinds == 0)):
             stamps.seconds[rows], stamps.nanos[rows], stamps.kinds[rows] = self.otherwise.stamps(
                 lines.take(rows)

@@ -27,6 +27,8 @@ _TIME_NAMES = ["timestamp", "time", "ts", "realtimetimestamp", "datetime", "even
 _TIME_NAMES += ["timelocal", "timeiso8601", "timemillis", "timeunixnano", "date", "tdate", "t"]
 _TIME_LIKE_NAME = re.compile(r"time|date|stamp|epoch|(?:ed|^)at$|^when$")
 _TIME_LIKE = re.compile(rb"\d:\d\d|\b[DIWEF]?\d{6}|\d\d[-.]\d\d[-.]\d\d")
+# A comment, or words that end in a date, as in "Exported 2024-03-13 10:00 UTC".
+_TITLE = re.compile(rb"#|\W*[A-Za-z]\D*\d[\d :./T+-]*(?:[A-Z]{1,4})?(?:[^\w :./+-]\W*)?$")
 _COLOUR = re.compile(rb"\x1b\[[^A-Za-z]*[A-Za-z]")
 _LEAD = re.compile(rb"\0*(?:\xef\xbb\xbf)?(?:<\d{1,3}>(?:1 )?)?")
 _FILE_NAME = re.compile(rb"\S*?\.(?:log|txt|out|err)\b")
@@ -88,9 +90,11 @@ def _for_named(table: Sequence[Rivals]) -> Sequence[Rivals]:
 
 def _from_header(lines: Spans, table: Sequence[Rivals], field: str | None) -> Iterator[Proposal]:
     top = [lines.item(row)[:_MOST_HEADER].rstrip() for row in range(min(lines.size, _MOST_TITLE_LINES))]
-    first_row = next((row for row, line in enumerate(top) if _TIME_LIKE.search(line)), len(top))
+    dated = [row for row, line in enumerate(top) if _TIME_LIKE.search(line)]
+    first_row = next((row for row in dated if not _TITLE.match(top[row])), len(top))
+    headers = top if field else [line for row, line in enumerate(top[:first_row]) if row not in dated]
     example = b"".join(top[first_row : first_row + 1])
-    for line, delimiter in product(top if field else top[:first_row], DELIMITERS):
+    for line, delimiter in product(headers, DELIMITERS):
         names = cells_of(line, delimiter) if delimiter in line and not _JSON_OBJECT.match(line) else []
         if field:
             columns = [index for index, name in enumerate(names) if plain_name(name) == plain_name(field)]
