@@ -36,6 +36,12 @@ LOGS = {
     "compose": f"web-1  | {COMMON}",
     "compose in colour": f"\x1b[36mweb_1  |\x1b[0m {COMMON}",
     "kubernetes": f"2024-03-21T10:00:09.5Z stdout F {COMMON}",
+    "syslog 5424": f"<190>1 2024-03-21T10:00:09Z web nginx 7 - - {COMMON}",
+    "syslog 5424 with data": f'<190>1 2024-03-21T10:00:09Z web nginx 7 - [a b="c d"][e] {COMMON}',
+    "docker with stamps": f"2024-03-21T10:00:09.5Z {COMMON}",
+    "compose with stamps": f"web-1  | 2024-03-21T10:00:09.5Z {COMMON}",
+    "kubectl": f"[pod/web-1/nginx] {COMMON}",
+    "grep": f"logs/access.log.1:{COMMON}",
     "mapped client": f"::ffff:{COMMON}",
     "chain as client": f"203.0.113.9, {COMMON}",
     "bom and crlf": f"\ufeff{COMMON}\r\n\r",
@@ -45,6 +51,9 @@ LOGS = {
     f' "{REQUEST}" 404 NoSuchKey 1234 - 7',
     "haproxy": f'{HAPROXY} "{REQUEST}"',
     "haproxy over syslog": f'Mar 21 10:00:08 lb haproxy[1]: {HAPROXY} {{a b|c}} {{}} "{REQUEST}"',
+    "haproxy cut short": f'{HAPROXY} "GET /shop/7?a=bbbb',
+    "iis, open quote": "#Fields: date time cs-method cs-uri-stem c-ip cs(User-Agent) sc-status sc-bytes\n"
+    '2024-03-21 10:00:07 GET /shop/7 192.0.2.1 "Mozilla/5.0 404 1234',
     "iis": "#Software: IIS\n#Fields: date time cs-method cs-uri-stem c-ip cs(Cookie) sc-status sc-bytes\n"
     '2024-03-21 10:00:07 GET /shop/7 192.0.2.1 "a=1; b=2" 404 1234',
     "w3c with its date above": "#Date: 2024-03-21 00:00:00\n"
@@ -84,6 +93,14 @@ LOGS = {
             "time": "2020-01-01T00:00:00",
         }
     ),
+    "request and response objects": json.dumps(
+        {"time": EPOCH, "request": {"ip": "192.0.2.1", "method": "GET", "path": "/shop", "size": 99}}
+        | {"upstream": {"status": 500}, "response": {"status": 404, "size": 1234}}
+    ),
+    "envoy json": json.dumps(
+        {"start_time": WHEN.isoformat(), "downstream_remote_address": "192.0.2.1:4711", "method": "GET"}
+        | {"path": "/shop", "response_code": 404, "bytes_received": 99, "bytes_sent": 1234}
+    ),
     "cloudflare": json.dumps(
         {"ClientIP": "192.0.2.1", "ClientRequestMethod": "GET", "ClientRequestURI": "/shop"}
         | {"EdgeResponseBytes": 1234, "EdgeResponseStatus": 404, "EdgeStartTimestamp": EPOCH * 10**9}
@@ -115,6 +132,24 @@ def test_formats_mix_in_one_run(write):
     ("log_format", "line"),
     [
         ("combined", COMMON),
+        ("haproxy", LOGS["haproxy cut short"]),
+        ("CustomLog logs/access_log combined", COMMON),
+        (r'CustomLog "|/bin/rotatelogs a 60" "%h %l %u %t \"%r\" %>s %b" env=!quiet', COMMON),
+        ('%h %l %u %t "%r" %s %>s %b', COMMON.replace("404", "302 404")),
+        ('%{X-Forwarded-For}i %l %u %t "%r" %>s %b', f"203.0.113.9, {COMMON}"),
+        ("%h %l %u %{end}t %r %>s %b", COMMON.replace('"', "")),
+        ("%{begin:sec}t %{end:sec}t %h %m %U %s %b", f"{EPOCH} {EPOCH + 9} 192.0.2.1 GET /shop 404 1234"),
+        ("%{sec}t.%{msec_frac}t %h %m %U %s %b", f"{EPOCH}.000 192.0.2.1 GET /shop 404 1234"),
+        ("%{%F}t %h %{%T}t %m %U %s %b", "2024-03-21 192.0.2.1 10:00:07 GET /shop 404 1234"),
+        (
+            "log_format main '$remote_addr - $remote_user ' # who's there\n"
+            '    \'[$time_local] "$request" $status $body_bytes_sent\';  # and "what"',
+            COMMON,
+        ),
+        (
+            "$remote_addr $msec $status $bytes_sent $request $request_time",
+            f"192.0.2.1 {EPOCH}.000 404 1234 {REQUEST} 0.1",
+        ),
         (r'LogFormat "%h %l %u %t \"%r\" %>s %O \"%{Referer}i\"" mine', COMMON + ' "-"'),
         (r"%h %l %u %t \"%r\" %>s %b", COMMON),
         (
@@ -179,6 +214,48 @@ def test_w3c_fields_may_change_mid_file(read):
     log = "#Fields: date time cs-uri-stem sc-status\n2024-03-21 10:00:07 /a 200\n"
     log += "#Fields: sc-status c-ip cs-uri-stem time date\n500 192.0.2.1 /b 10:00:07 2024-03-21\n"
     assert read(log, "time client section status") == [(WHEN, "-", "/a", 200), (WHEN, "192.0.2.1", "/b", 500)]
+
+
+@pytest.mark.parametrize(("date", "later"), [("2024-02-29", "2024-03-21"), ("29-Feb-2024", "21-Mar-2024")])
+@pytest.mark.parametrize("run", [1, 100])
+def test_a_w3c_date_moves_on_at_midnight(date, later, run):
+    times = ["01:00:00", "23:59:58", "00:00:01", "23:59:59", "00:00:02", "15:00:00", "09:00:00"]
+    lines = [f"#Date: {date} 00:00:00", "#Fields: time cs-uri", *(f"{time} /a" for time in times)]
+    lines += [f"#Date: {later} 07:00:00", "07:00:00 /a"]
+    parser, tally = Parser("w3c", Reading(TrafficOptions())), Tally(0)
+    runs = [lines_of("\n".join(lines[at : at + run]).encode()) for at in range(0, len(lines), run)]
+    seconds = [int(second) for some in runs for second in parser.parse(some, tally).seconds]
+    days = ["02-29", "02-29", "03-01", "02-29", "03-01", "03-01", "03-02", "03-21"]
+    assert [f"{datetime.fromtimestamp(second, UTC):%m-%d %T}" for second in seconds] == [
+        f"{day} {time}" for day, time in zip(days, [*times, "07:00:00"], strict=True)
+    ]
+
+
+@pytest.mark.parametrize("tail", ["- - -", '"-" "-" -', '"https://a.example/" "agent" -'])
+def test_an_s3_operation_with_no_request_keeps_its_status(read, tail):
+    line = (
+        f"0a1b files [21/Mar/2024:10:00:07 +0000] 192.0.2.2 - 3E BATCH.DELETE.OBJECT k - 204 - 5 7 - - {tail}"
+    )
+    assert read(f"{line}\n{LOGS['s3']}", COLUMNS) == [(WHEN, "192.0.2.2", "-", "-", 204, 5), HIT]
+
+
+def test_caddy_counts_a_failed_request_once(read):
+    access = json.loads(LOGS["caddy"]) | {"logger": "http.log.access.log0"}
+    error = {"ts": EPOCH, "logger": "http.log.error.log0", "request": access["request"], "status": 404}
+    admin = {"ts": EPOCH, "logger": "admin.api", "method": "POST", "uri": "/load"}
+    assert read("\n".join(map(json.dumps, [admin, error, access])), COLUMNS) == [HIT]
+
+
+@pytest.mark.parametrize("name", ["syslog 5424", "docker with stamps", "compose with stamps", "kubectl"])
+def test_a_prefix_is_no_virtual_host(read, name):
+    assert read(LOGS[name], "host") == read(COMMON, "host")
+
+
+def test_columns_that_look_like_a_missing_field_are_named(read, caplog):
+    table = f"time,path,HTTP Status Text,Request Size,Size (B)\n{EPOCH},/a,200,9,12\n"
+    assert read(table, "status bytes") == [(0, 0)]
+    assert "if 'HTTP Status Text' holds it, give --field status=" in caplog.text
+    assert "if 'Size (B)' holds it, give --field bytes=" in caplog.text
 
 
 def test_a_second_csv_header_in_another_order_is_refused(read):

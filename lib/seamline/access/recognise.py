@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from seamline.access.formats import (
+    CADDY_EVENT,
     W3C_FIELDS,
     Format,
     JsonFormat,
@@ -19,7 +20,7 @@ from seamline.access.formats import (
     may_be_header,
 )
 from seamline.access.names import Given, check_given, describes_hits, match_names
-from seamline.access.patterns import BUILT_IN, PREFIXES, compile_pattern
+from seamline.access.patterns import BUILT_IN, PREFIXES, VARIANTS, compile_pattern
 from seamline.access.values import read_counts
 from seamline.fields.cells import DELIMITERS, cells_of
 from seamline.fields.json_values import key_paths
@@ -33,10 +34,12 @@ _ADDRESS = re.compile(
     rb"(?i)(?:\[?(?:\d+(?:\.\d+){3}|[\da-f]*:[\da-f]*:[\da-f:.]*)(?:%\w+)?\]?(?::\d+)?(?:, |$))+"
 )
 _HOST_NAME = re.compile(rb"(?i)[a-z\d][\w.-]*")
+_VIRTUAL_HOST = re.compile(rb"(?:[\w.*-]*|\[[\da-fA-F:.]+\])(?::\d+)?")
 _YEAR = re.compile(rb"\d{4}")
+_CADDY_PATH = ("request", "uri")
 # Servers that log a header only for requests that have it, by the key of their path.
 _FORWARDED_KEYS = {
-    ("request", "uri"): ("request", "headers", "X-Forwarded-For"),
+    _CADDY_PATH: ("request", "headers", "X-Forwarded-For"),
     ("RequestPath",): ("request_X-Forwarded-For",),
 }
 _USUAL_FORWARDED_KEY = ("http_x_forwarded_for",)
@@ -45,7 +48,8 @@ _USUAL_FORWARDED_KEY = ("http_x_forwarded_for",)
 def recognise(lines: Spans, options: TrafficOptions, where: str) -> Format | None:
     """One line or a header can be enough."""
     if options.log_format:
-        return PatternFormat("--log-format", compile_pattern(options.log_format))
+        variant = VARIANTS.get(options.log_format.lower())
+        return _pattern_format("--log-format", options.log_format, variant)
     for start in range(0, lines.size, _SAMPLE_LINES):
         sample = lines.take(slice(start, start + _SAMPLE_LINES))
         texts = [sample.item(row) for row in range(sample.size)]
@@ -67,8 +71,9 @@ def _json(texts: Sequence[bytes], lines: Spans, given: Given, where: str) -> For
     for text in texts:
         with contextlib.suppress(ValueError, RecursionError):
             if text.lstrip().startswith(b"{"):
-                paths = json.loads(text.decode(errors="replace").rstrip().removesuffix(","), strict=False)
-                objects.append(tuple(key_paths(paths)))
+                parsed = json.loads(text.decode(errors="replace").rstrip().removesuffix(","), strict=False)
+                if not ("ts" in parsed and CADDY_EVENT.match(str(parsed.get("logger")))):
+                    objects.append(tuple(key_paths(parsed)))
     keys = list({path: None for paths in dict.fromkeys(objects) if _is_hit(paths, given) for path in paths})
     if not keys:
         return None
@@ -78,7 +83,7 @@ def _json(texts: Sequence[bytes], lines: Spans, given: Given, where: str) -> For
     paths = {field: keys[index] for field, index in found.items()}
     paths |= {field: tuple(name.split(".")) for field, name in given if field not in paths}
     paths.setdefault("forwarded", _FORWARDED_KEYS.get(paths.get("path", ()), _USUAL_FORWARDED_KEY))
-    plain = JsonFormat(paths)
+    plain = JsonFormat(paths, has_loggers=paths.get("path") == _CADDY_PATH and ("logger",) in keys)
     return replace(plain, has_date="date" in paths and _has_times_of_day(plain, lines))
 
 
@@ -119,7 +124,7 @@ def _pattern(sample: Spans) -> Format | None:
     best, most = None, 0
     for prefix in PREFIXES:
         for name, text in BUILT_IN.items():
-            candidate = PatternFormat(name, compile_pattern(prefix + text))
+            candidate = _pattern_format(name, text, VARIANTS.get(name), prefix)
             if (points := _points(candidate, sample)) > most:
                 best, most = candidate, points
             if most == 4 * sample.size:
@@ -127,10 +132,19 @@ def _pattern(sample: Spans) -> Format | None:
     return best
 
 
+def _pattern_format(name: str, text: str, variant: str | None, prefix: str = "") -> Format:
+    return PatternFormat(
+        name, compile_pattern(prefix + text), compile_pattern(prefix + variant) if variant else ()
+    )
+
+
 def _points(candidate: Format, sample: Spans) -> int:
-    fields, matched = candidate.scan(sample, ("time", "client", "status", "bytes"))
+    fields, matched = candidate.scan(sample, ("time", "client", "status", "bytes", "host"))
     if not matched.any():
         return 0
+    hosts = fields.get("host", sample.blank())
+    if not any(_VIRTUAL_HOST.fullmatch(hosts.item(row)) for row in np.flatnonzero(matched).tolist()):
+        return 0  # that word is a prefix, such as Docker's stamp
     rows = np.flatnonzero(
         matched & (read_counts(fields["status"]) >= 0) & (read_counts(fields["bytes"]) >= 0)
     )

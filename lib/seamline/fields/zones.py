@@ -1,4 +1,4 @@
-"""From what a stamp says to an instant: zones, the repeated hour, and missing years."""
+"""From what a stamp says to an instant: zones, the repeated hour, and missing years and days."""
 
 import functools
 from datetime import date, datetime, timedelta, tzinfo
@@ -90,6 +90,14 @@ class Clock:
             _follow_file_order(first, second, self._last_instant)
         self._last_instant = int(first[-1])
         return first
+
+
+def midnights(previous: int, times: Ints) -> Ints:
+    """How many midnights lie between a time of day and each of those after it, all in seconds."""
+    steps = np.diff(times, prepend=previous)
+    return np.cumsum(
+        (steps < -HOUR).astype(np.int64) - (steps > DAY - HOUR)
+    )  # a late line steps back over one
 
 
 def _month_start(years: Ints | np.int64, months: Ints | int) -> Ints:
