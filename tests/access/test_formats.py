@@ -97,6 +97,16 @@ LOGS = {
         {"time": EPOCH, "request": {"ip": "192.0.2.1", "method": "GET", "path": "/shop", "size": 99}}
         | {"upstream": {"status": 500}, "response": {"status": 404, "size": 1234}}
     ),
+    "json with a logger": json.dumps(
+        {
+            "ts": EPOCH,
+            "logger": "http.server",
+            "ip": "192.0.2.1",
+            "request": REQUEST,
+            "status": 404,
+            "size": 1234,
+        }
+    ),
     "envoy json": json.dumps(
         {"start_time": WHEN.isoformat(), "downstream_remote_address": "192.0.2.1:4711", "method": "GET"}
         | {"path": "/shop", "response_code": 404, "bytes_received": 99, "bytes_sent": 1234}

@@ -30,7 +30,7 @@ _W3C_DATE = re.compile(rb"(?i)#(?:Start-)?Date:\s*(\S+)")
 _W3C_DATE_LAYOUTS = ("%Y-%m-%d", "%d-%b-%Y")
 _IS_CAPITAL = np.isin(np.arange(256), range(ord("A"), ord("Z") + 1))
 # Caddy's other loggers repeat the request and the status when they report a failure.
-CADDY_EVENT = re.compile(r"admin|http\.(?!log\.access)")
+CADDY_EVENT = re.compile(r"admin\.api|http\.log\.error|http\.handlers\.")
 
 
 class Scan(NamedTuple):
@@ -68,7 +68,8 @@ class PatternFormat(Format):
             return _scan_steps(lines, self.steps, wanted)
         wanted = {*wanted, "request"}
         scan = _scan_steps(lines, self.steps, wanted)
-        rows = np.flatnonzero(~(scan.matched & _IS_CAPITAL[lines.data[scan.fields["request"].starts]]))
+        initials = lines.data.take(scan.fields["request"].starts, mode="clip")
+        rows = np.flatnonzero(~(scan.matched & _IS_CAPITAL[initials]))
         return scan.amended(rows, _scan_steps(lines.take(rows), self.variant, wanted)) if len(rows) else scan
 
 

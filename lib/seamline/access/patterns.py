@@ -30,15 +30,18 @@ BUILT_IN = {
 VARIANTS = {"s3": _S3.format("$request_word"), "haproxy": _HAPROXY}
 # What syslog, Docker, Kubernetes and grep put before a line.
 _RFC_5424 = "<$priority>1 $received $sender $program $process $message"
-PREFIXES: tuple[str, ...] = (
+PREFIXES = (
     "",
     "$syslog: ",
     f"{_RFC_5424} - ",
     f"{_RFC_5424} [$data] ",
     "$service| ",
     "$service|\x1b[0m ",
+    "$received $stream $flag ",
+    "$received ",
+    "$service| $received ",
+    "${file}log$rotation:",
 )
-PREFIXES += ("$received $stream $flag ", "$received ", "$service| $received ", "${file}log$rotation:")
 _NICKNAMES = BUILT_IN | {"common": _COMBINED, "main": _COMBINED}
 
 # The variables of each field, the best first.

@@ -72,7 +72,7 @@ def _json(texts: Sequence[bytes], lines: Spans, given: Given, where: str) -> For
         with contextlib.suppress(ValueError, RecursionError):
             if text.lstrip().startswith(b"{"):
                 parsed = json.loads(text.decode(errors="replace").rstrip().removesuffix(","), strict=False)
-                if not ("ts" in parsed and CADDY_EVENT.match(str(parsed.get("logger")))):
+                if not CADDY_EVENT.match(str(parsed.get("logger"))):
                     objects.append(tuple(key_paths(parsed)))
     keys = list({path: None for paths in dict.fromkeys(objects) if _is_hit(paths, given) for path in paths})
     if not keys:
