@@ -142,6 +142,10 @@ def test_formats_mix_in_one_run(write):
     ("log_format", "line"),
     [
         ("combined", COMMON),
+        (
+            '$remote_addr $msec $upstream_status $status $bytes_sent "$request"',
+            f'192.0.2.1 {EPOCH}.000 502, 502 : 200 404 1234 "{REQUEST}"',
+        ),
         ("haproxy", LOGS["haproxy cut short"]),
         ("CustomLog logs/access_log combined", COMMON),
         (r'CustomLog "|/bin/rotatelogs a 60" "%h %l %u %t \"%r\" %>s %b" env=!quiet', COMMON),
@@ -201,6 +205,11 @@ def test_a_log_format_as_it_stands_in_a_config(read, log_format, line):
 def test_a_log_format_needs_a_time_and_a_request(read):
     with pytest.raises(seamline.UsageError, match="needs a time"):
         read(COMMON, COLUMNS, log_format="$remote_addr $status")
+
+
+def test_a_time_format_needs_a_year(read):
+    with pytest.raises(seamline.UsageError, match="has no year"):
+        read("time,path\nMar 21 10:00:07,/a\n", "time", time_format="%b %d %T")
 
 
 def test_fields_name_columns_and_keys(read):

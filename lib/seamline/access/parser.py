@@ -11,7 +11,7 @@ from seamline.access.formats import Format, PatternFormat, Scan, W3CFormat
 from seamline.access.hashing import runs
 from seamline.access.hits import Hits, Reading, admit, read_candidates
 from seamline.access.recognise import recognise
-from seamline.errors import SeamlineError, excerpt
+from seamline.errors import SeamlineError, UsageError, excerpt
 from seamline.fields.layouts import AmbiguousDates, compile_layout, field_layout
 from seamline.fields.stamps import Layout, Stamps, parse_stamps
 from seamline.fields.text import HASH, Array, Spans, lines_of, spans_of
@@ -37,15 +37,14 @@ class Parser:
         self.name, self.reading = name, reading
         times = reading.options.times
         self.format: Format | None = None
-        self.layout: Layout | None = compile_layout(times.time_format) if times.time_format else None
+        self.layout: Layout | None = _dated(times.time_format) if times.time_format else None
         self.preamble: tuple[bytes, ...] = ()
-        self.clock = Clock(times.zone_of(name), times.year)
+        self.clock = Clock(times.zone_of(name))
 
     @property
     def needs_order(self) -> bool:
         """Whether what a line means depends on the lines before it, so that a file cannot be split."""
-        yearless = self.layout is not None and not self.layout.has_year
-        return isinstance(self.format, W3CFormat) or self.clock.shifts or yearless
+        return isinstance(self.format, W3CFormat) or self.clock.shifts
 
     def fork(self) -> "Parser":
         twin = copy.copy(self)
@@ -108,7 +107,7 @@ class Parser:
     def _find_layout(self, scan: Scan, complete: bool = False) -> Layout | None:
         steps = self.format.steps if isinstance(self.format, PatternFormat) else ()
         if stated := next((step.strftime for step in steps if step.field == "time"), ""):
-            return compile_layout(stated)
+            return _dated(stated)
         sample = scan.fields["time"].take(scan.matched)
         return guess_layout(sample, self.name, complete) if sample.size else None
 
@@ -119,6 +118,13 @@ class Parser:
             text = lines.item(row)
             if not (_NOTHING.match(text) or (self.format and self.format.is_heading(text))):
                 yield Reject(row, causes[cause], text)
+
+
+def _dated(strftime: str) -> Layout:
+    layout = compile_layout(strftime)
+    if not layout.has_year:
+        raise UsageError(f"the time format {strftime!r} has no year, which a hit needs")
+    return layout
 
 
 def guess_layout(times: Spans, where: str, complete: bool = False) -> Layout | None:

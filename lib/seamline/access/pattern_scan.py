@@ -31,7 +31,8 @@ from seamline.fields.text import (
 )
 
 _OPTIONAL_FIELDS = ("", "host", "forwarded")
-_MAY_END, _HAS_PORT, _BEFORE_STATUS, _BEFORE_PATH = 1, 2, 4, 8
+_MAY_END, _HAS_PORT, _BEFORE_STATUS, _BEFORE_PATH, _HAS_GROUPS = 1, 2, 4, 8, 16
+_GROUP_MARK = int.from_bytes(b" : ", "little")  # nginx puts it between the upstreams of a redirect
 _BATCH = 128  # lines that stay in the first cache
 
 
@@ -72,7 +73,7 @@ def _program(steps: tuple[Step, ...], fields: tuple[str, ...]) -> tuple[Ints, By
     rows, literals = [], b""
     for index, step in enumerate(steps[:needed]):
         literal, following = step.literal.encode(), steps[index + 1 : index + 2]
-        flags = _HAS_PORT * step.has_port
+        flags = _HAS_PORT * step.has_port | _HAS_GROUPS * step.variable.startswith("$upstream_")
         if index >= required - 1:  # what comes next may be missing, or something else
             literal = literal or (b"\n" if step.field in ("request", "time") else b" ")
             literal = literal if index + 1 < needed else literal[:1]
@@ -124,6 +125,8 @@ def _variable_end(data: Bytes, at: int, end: int, rule: _Rule, literals: Bytes) 
             after = peek(data, at + rule.size, end)
             if is_digit(after) or after == DASH:
                 break
+        elif rule.flags & _HAS_GROUPS and word(data, at) & 0xFFFFFF == _GROUP_MARK:
+            at += 2
         elif rule.head != SPACE or at == 0 or byte(data, at - 1) != COMMA:  # not within a list
             break
         at += 1

@@ -32,10 +32,11 @@ NO_STAMP, ZONELESS, ZONED, AMBIGUOUS = range(4)
 # Hours east of UTC. An ambiguous abbreviation has its commonest meaning.
 AMBIGUOUS_ZONES = {"CST": -6, "IST": 5.5, "BST": 1, "AST": -4, "GST": 4}
 _NAMES_BY_HOURS = {
-    -10: "HST", -9: "AKST", -8: "PST AKDT", -7: "MST PDT", -6: "MDT", -5: "EST CDT", -4: "EDT", -3.5: "NST",
-    -3: "ADT BRT ART", -2.5: "NDT", 0: "UTC UT GMT WET", 1: "CET MET MEZ WEST WAT",
-    2: "CEST MEST MESZ EET CAT SAST", 3: "EEST MSK IDT EAT", 5: "PKT", 7: "ICT WIB", 8: "HKT SGT PHT AWST",
-    9: "JST KST", 9.5: "ACST", 10: "AEST", 10.5: "ACDT", 11: "AEDT", 12: "NZST", 13: "NZDT",
+    -10: "HST", -9: "AKST HDT", -8: "PST AKDT", -7: "MST PDT", -6: "MDT", -5: "EST CDT", -4: "EDT",
+    -3.5: "NST", -3: "ADT BRT ART", -2.5: "NDT", 0: "UTC UT GMT WET", 1: "CET MET MEZ WEST WAT",
+    2: "CEST MEST MESZ EET CAT SAST", 3: "EEST MSK IDT EAT", 5: "PKT", 7: "ICT WIB",
+    8: "HKT SGT PHT AWST WITA", 9: "JST KST WIT", 9.5: "ACST", 10: "AEST ChST",
+    10.5: "ACDT", 11: "AEDT", 12: "NZST", 13: "NZDT",
 }  # fmt: skip
 _ZONES = AMBIGUOUS_ZONES | {name: hours for hours, names in _NAMES_BY_HOURS.items() for name in names.split()}
 _MONTH_NAMES = ["january", "february", "march", "april", "may", "june", "july", "august"]
