@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seamline.access.formats import concatenate
 from seamline.access.hashing import distinct
 from seamline.fields.address_text import put_address
 from seamline.fields.addresses import is_ipv4, read_peer
 from seamline.fields.compiled import kernel
 from seamline.fields.machine import byte, copy
-from seamline.fields.text import COMMA, PLUS, SPACE, Bytes, Ints, Spans, buffer, find, ints
+from seamline.fields.text import COMMA, PLUS, SPACE, Bytes, Ints, Spans, buffer, concatenate, find, ints
 
 if TYPE_CHECKING:
     from seamline.ranges.networks import Networks

@@ -7,10 +7,11 @@ from functools import reduce
 
 import numpy as np
 
-from seamline.access.formats import Format, PatternFormat, Scan, W3CFormat
+from seamline.access.formats import Format, PatternFormat, Scan
 from seamline.access.hashing import runs
 from seamline.access.hits import Hits, Reading, admit, read_candidates
 from seamline.access.recognise import recognise
+from seamline.access.w3c import W3CFormat
 from seamline.errors import SeamlineError, UsageError, excerpt
 from seamline.fields.layouts import AmbiguousDates, compile_layout, field_layout
 from seamline.fields.stamps import Layout, Stamps, parse_stamps

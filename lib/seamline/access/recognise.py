@@ -10,18 +10,17 @@ import numpy as np
 
 from seamline.access.formats import (
     CADDY_EVENT,
-    W3C_FIELDS,
     Format,
     JsonFormat,
     PatternFormat,
     TableFormat,
-    W3CFormat,
     are_times_of_day,
     may_be_header,
 )
 from seamline.access.names import Given, check_given, describes_hits, match_names
 from seamline.access.patterns import BUILT_IN, PREFIXES, VARIANTS, compile_pattern
 from seamline.access.values import read_counts
+from seamline.access.w3c import W3C_FIELDS, W3CFormat
 from seamline.fields.cells import DELIMITERS, cells_of
 from seamline.fields.json_values import key_paths
 from seamline.fields.names import plain_name

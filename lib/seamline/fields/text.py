@@ -103,6 +103,18 @@ def interleave(columns: Sequence[Spans]) -> Spans:
     return Spans(packed.data, packed.starts[::width].copy(), packed.ends[width - 1 :: width].copy())
 
 
+def concatenate(pieces: Sequence[Spans]) -> Spans:
+    """The rows of one piece after another's."""
+    data, bases = pieces[0].data, np.zeros(len(pieces), np.int64)
+    if any(piece.data is not data for piece in pieces):
+        pieces = [pack(piece) for piece in pieces]
+        data = np.concatenate([piece.data for piece in pieces])
+        bases[1:] = np.cumsum([len(piece.data) for piece in pieces[:-1]])
+    shifts = bases.repeat([piece.size for piece in pieces])
+    starts = np.concatenate([piece.starts for piece in pieces]) + shifts
+    return Spans(data, starts, np.concatenate([piece.ends for piece in pieces]) + shifts)
+
+
 def repeated(text: bytes, count: int) -> Spans:
     return spans_of([text]).take(np.zeros(count, np.int64))
 
