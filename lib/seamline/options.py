@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from fnmatch import fnmatch
+from fractions import Fraction
 from os.path import basename
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
@@ -116,6 +117,24 @@ def parse_time(value: str | datetime | None) -> datetime | None:
     return value if value is None or value.tzinfo else value.replace(tzinfo=UTC)
 
 
+def parse_duration(value: int | str | timedelta) -> int:
+    """Whole seconds, from a number of them, a timedelta, or text such as 90s, 5m, 1h or 7d."""
+    text = str(value.total_seconds() if isinstance(value, timedelta) else value)
+    if found := re.fullmatch(r"(?i)(\d+(?:\.\d+)?) ?(|s|m|min|h|d)", text.strip()):
+        seconds = Fraction(found[1]) * {"m": 60, "h": 3600, "d": DAY}.get(found[2][:1].lower(), 1)
+        if seconds.denominator == 1:
+            return int(seconds)
+    raise UsageError(f"{text!r} is not a whole number of seconds; write it as 90, 5m, 1h or 7d")
+
+
+def parse_share(value: float | str | None) -> float | None:
+    try:
+        is_percent = isinstance(value, str) and value.endswith("%")
+        return None if value is None else float(str(value)[:-1]) / 100 if is_percent else float(value)
+    except (ValueError, TypeError):
+        raise UsageError(f"{value!r} is not a share such as 0.05 or 5%") from None
+
+
 def _nanoseconds(moment: datetime | None, default: int) -> int:
     if moment is None:
         return default
@@ -138,7 +157,8 @@ class AlertOptions:
         rates = [self.threshold, self.floor or 0, *(rate for _, rate in self.per)]
         _require(all(0 <= rate <= 1e12 for rate in rates), "a rate must be from 0 to 1e12 requests a second")
         _require(
-            self.error_share is None or 0 <= self.error_share < 1, "the error share must be from 0 to under 1"
+            self.error_share is None or 0 <= self.error_share < 1,
+            "the error share must be from 0 to under 1, such as 0.05 or 5%",
         )
         scopes = [scope for scope, _ in self.per]
         _require(set(scopes) <= set(SCOPES), f"a per-scope threshold is for one of {', '.join(SCOPES)}")

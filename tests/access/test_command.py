@@ -100,3 +100,26 @@ def test_strangers_text_is_inert(cli, write):
 def test_bad_usage(cli, write, arguments):
     write(Hit(START).line)
     assert cli("traffic", "access.log", *arguments, code=2).stdout == b""
+
+
+def test_an_option_whose_field_no_hit_has_is_named(cli, write):
+    log = write('{"time":"2024-03-01T10:00:00Z","path":"/a","outcome":503}\n', "hits.jsonl")
+    options = ("--error-share", "5%", "--per", "host=1", "--per", "client=1")
+    for command in ("traffic", "monitor"):
+        remarks = cli(command, log, *options).stderr.decode()
+        for field, option in (
+            ("status", "--error-share"),
+            ("host", "--per host"),
+            ("client", "--per client"),
+        ):
+            assert f"no hit has a {field}, so {option} does nothing" in remarks
+    assert b"no hit has" not in cli("traffic", log, *options[:2], "--field", "status=outcome").stderr
+
+
+def test_durations_take_units(cli, write):
+    log = write("".join(Hit(START + second).line for second in range(0, 7200, 7)))
+    spelled = cli("traffic", log, "--interval", "1h", "--window", "1.5m", "--for", "3s", "--threshold", "0.1")
+    plain = cli("traffic", log, "--interval", "3600", "--window", "90", "--for", "3", "--threshold", "0.1")
+    assert spelled.stdout == plain.stdout
+    assert b"generated an alert" in plain.stdout
+    assert b"not a whole number of seconds" in cli("traffic", log, "--window", "0.5", code=2).stderr

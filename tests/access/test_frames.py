@@ -85,3 +85,8 @@ def test_spark_frames_in_give_spark_frames_out(spark):
     reports = seamline.traffic(parsed, tables=["reports"]).reports
     schema = "start timestamp, section string, method string, status long, hits long, bytes long"
     assert_df_equality(reports, spark.createDataFrame(oracle.reports(HITS), schema))
+
+
+def test_keywords_take_the_commands_spellings():
+    spelled = seamline.traffic(hits_table(), window=timedelta(seconds=30), interval="1m", error_share="5%")
+    assert spelled == seamline.traffic(hits_table(), window=30, interval=60, error_share=0.05)

@@ -67,3 +67,27 @@ def test_version_and_completion(cli):
     assert cli("--version").stdout.startswith(b"seamline 0.")
     asked = {"_SEAMLINE_COMPLETE": "bash_complete", "COMP_WORDS": "seamline ranges ex", "COMP_CWORD": "2"}
     assert cli(env=asked).stdout == b"plain,exclusive\n"
+
+
+def test_a_glob_that_the_shell_spread_after_minus_is_refused(cli, tmp_path):
+    for name, entry in {"block": "10.0.0.0/30", "one": "10.0.0.1", "other": "8.8.8.8"}.items():
+        (tmp_path / name).write_text(entry + "\n")
+    assert b"repeat --minus" in cli("ranges", "subtract", "block", "--minus", "one", "other", code=2).stderr
+    assert (
+        cli("ranges", "subtract", "--minus", "one", "block").stdout
+        == b"10.0.0.0-10.0.0.0\n10.0.0.2-10.0.0.3\n"
+    )
+
+
+def test_an_extension_picks_the_form_or_is_refused(cli, tmp_path):
+    cli("ranges", "union", "--to", "out.cidr", stdin=b"10.0.0.0-10.0.0.3\n")
+    assert (tmp_path / "out.cidr").read_text() == "10.0.0.0/30\n"
+    assert b"not xlsx" in cli("ranges", "union", "--to", "out.xlsx", code=2).stderr
+
+
+def test_a_warm_run_leaves_numbas_compiler_unloaded(tmp_path):
+    (tmp_path / "list").write_text("10.0.0.0/30\n")
+    command = [sys.executable, "-X", "importtime", "-m", "seamline", "ranges", "union", tmp_path / "list"]
+    imports = [subprocess.run(command, capture_output=True, check=True).stderr for _ in range(2)][-1]
+    assert b"numba.core.caching" in imports
+    assert b"numba.np.arraymath" not in imports

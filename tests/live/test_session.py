@@ -173,3 +173,9 @@ def test_files_are_appended_to_with_one_header(cli, tmp_path):
     assert pl.read_csv(tmp_path / "out.csv").select("hits", "late").rows() == [(1, False)] * 2
     assert (tmp_path / "bad").read_bytes() == b"junk\n" * 2
     cli("monitor", "--follow", "*.csv", "--to", "out.csv", code=2)
+
+
+def test_a_full_disk_is_named_and_late_hits_are_counted(cli):
+    log = b"".join(line(second) for second in (0, 30, 31, 32, 1, 2))
+    assert b"/dev/full: No space left" in cli("monitor", "--to", "/dev/full", stdin=log, code=1).stderr
+    assert b"2 hits came after their report" in cli("monitor", stdin=log).stderr

@@ -156,3 +156,10 @@ def test_the_view_fits_and_keeps_text_inert():
         assert "High traffic" in screen
         assert "\x1b" not in screen
     assert "/[red]\\x1b[2J" in screen
+
+
+def test_lines_that_show_no_format_get_one_remark_without_waiting_for_more(caplog):
+    rig = Rig(Scripted(b"INFO started\n"))
+    for _ in range(3):
+        rig.settle(after=3)
+    assert caplog.text.count("scripted:1: not recognised as an access log") == 1

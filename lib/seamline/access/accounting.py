@@ -1,8 +1,10 @@
 """Says what became of every line: read = counted + excluded + rejected."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
+from seamline.access.hits import Reading
 from seamline.errors import notes
 from seamline.sources.rejects import SHOWN, Tally, name_rejects, total
 
@@ -27,9 +29,20 @@ def account(counts: Mapping[str, int]) -> str:
     )
 
 
-def report_lines(tallies: Sequence[Tally], names: Sequence[str]) -> None:
+def idle_options(counts: Counter[str], reading: Reading) -> list[str]:
+    """A remark for each option whose field no hit had."""
+    return [
+        f"no hit has a {field}, so {option} does nothing; name it with --field {field}=NAME or --log-format"
+        for field, option in reading.relied_on.items()
+        if counts["counted"] and not counts[f"with {field}"]
+    ]
+
+
+def report_lines(tallies: Sequence[Tally], names: Sequence[str], reading: Reading) -> None:
     """Name the first rejects, and give the totals. The tallies must be in input order."""
     for reject in islice(name_rejects(tallies, names), 2 * SHOWN):
         notes.warning(reject)
+    for remark in idle_options(total(tallies), reading):
+        notes.warning(remark)
     counts = counts_of(tallies)
     (notes.warning if counts["rejected"] else notes.info)(account(counts))

@@ -35,6 +35,20 @@ class Reading:
             fields |= {"client", "forwarded"} if self.lists.proxies is not None else {"client"}
         return frozenset(fields)
 
+    @property
+    def relied_on(self) -> dict[str, str]:
+        """The fields that a log may lack and an option is useless without, each with such an option."""
+        rules, lists = self.options.alerts, self.lists
+        scopes = dict(rules.per)
+        uses = [
+            ("status", "--error-share", rules.error_share is not None),
+            ("host", "--per host", "host" in scopes),
+            ("client", "--per client", "client" in scopes),
+            ("client", "--networks", lists.networks is not None),
+            ("client", "--exclude", lists.exclude is not None),
+        ]
+        return {field: option for field, option, is_given in uses if is_given and field in self.fields}
+
 
 class Hits(NamedTuple):
     """Columns of equal length. `network` is an index into the labels of the run's networks, or -1."""
@@ -91,6 +105,10 @@ def read_candidates(fields: Mapping[str, Spans], stamps: Stamps, reading: Readin
 def admit(hits: Hits, reading: Reading, tally: Tally) -> Hits:
     """Drop and count the hits that the options leave out, and label the rest."""
     times, lists = reading.options.times, reading.lists
+    for field in reading.relied_on if hits.size else ():
+        texts = hits.texts.get(field)
+        has_it = hits.numbers[field] > 0 if texts is None else texts.ends - texts.starts > len("-")
+        tally.counts[f"with {field}"] += int(np.count_nonzero(has_it))
     if times.since or times.until:
         since, until = (_before(hits, bound) for bound in times.bounds)
         hits = _without(hits, since | ~until, "out_of_time", tally)

@@ -100,7 +100,7 @@ def compile_pattern(text: str) -> tuple[Step, ...]:
     if not describes_hits({step.field for step in steps}):
         raise UsageError(
             "the log format needs a time ($time_local, %t) and a request or path ($request, %r, $uri, %U),"
-            f" or must be one of {', '.join(sorted(_NICKNAMES))}"
+            f" or must be one of {', '.join(sorted(_NICKNAMES))}. JSON, CSV and W3C logs need no log format"
         )
     return tuple(_with_whole_time(steps))
 

@@ -21,6 +21,7 @@ from seamline.access.names import Given, check_given, describes_hits, match_name
 from seamline.access.patterns import BUILT_IN, PREFIXES, VARIANTS, compile_pattern
 from seamline.access.values import read_counts
 from seamline.access.w3c import W3C_FIELDS, W3CFormat
+from seamline.errors import notes
 from seamline.fields.cells import DELIMITERS, cells_of
 from seamline.fields.json_values import key_paths
 from seamline.fields.names import plain_name
@@ -60,6 +61,8 @@ def recognise(lines: Spans, options: TrafficOptions, where: str) -> Format | Non
             or _pattern(sample)
             or _seven_columns(texts, where)
         )
+        if options.fields and isinstance(found, PatternFormat):
+            notes.warning(f"{where}: --field is for CSV, JSON and W3C logs, not the {found.name} format")
         if found:
             return found
     return None

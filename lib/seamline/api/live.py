@@ -8,13 +8,13 @@ import polars as pl
 
 from seamline.access.hits import Reading
 from seamline.api.frames import Input, listed, start_call
-from seamline.api.traffic import TrafficSettings, load_lists, traffic_options
+from seamline.api.traffic import Duration, TrafficSettings, load_lists, traffic_options
 from seamline.errors import UsageError
 from seamline.live.feeds import open_feeds
 from seamline.live.follow import Follower
 from seamline.live.timeline import Timeline, Update
 from seamline.live.watcher import Watcher
-from seamline.options import TABLES, MonitorOptions
+from seamline.options import TABLES, MonitorOptions, parse_duration
 from seamline.sources.files import find_sources, once_each
 
 
@@ -23,7 +23,7 @@ def monitor(
     *,
     follow: bool = False,
     from_start: bool = False,
-    lateness: int = MonitorOptions.lateness,
+    lateness: Duration = MonitorOptions.lateness,
     **settings: Unpack[TrafficSettings],
 ) -> Iterator[dict[str, Any]]:
     """The new rows of each table, in Arrow, whenever some fall due. With `follow` it never ends."""
@@ -33,9 +33,8 @@ def monitor(
     with start_call([]) as call:
         reading = Reading(options, load_lists(call, settings))
     updates: deque[Update] = deque()
-    watcher = Watcher(
-        Timeline(reading, lateness), updates.append, Follower(names, from_start, None) if follow else None
-    )
+    follower = Follower(names, from_start, None) if follow else None
+    watcher = Watcher(Timeline(reading, parse_duration(lateness)), updates.append, follower)
     if follow:
         watcher.discover()  # now, so that "the end" is the end at the time of the call
     else:

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, fields
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, TypedDict, Unpack
 
 from seamline.access.accounting import counts_of, report_lines
@@ -17,9 +17,20 @@ from seamline.access.tables import SCHEMAS
 from seamline.api.frames import Call, Frame, Input, listed, start_call
 from seamline.engines.base import Parts
 from seamline.errors import UsageError
-from seamline.options import TABLES, AlertOptions, ListOptions, TimeOptions, TrafficOptions, parse_time
+from seamline.options import (
+    TABLES,
+    AlertOptions,
+    ListOptions,
+    TimeOptions,
+    TrafficOptions,
+    parse_duration,
+    parse_share,
+    parse_time,
+)
 from seamline.sources.files import once_each
 
+Duration = int | str | timedelta
+_DURATIONS = {"interval", "window", "hold"}
 _LISTS = ("networks", "exclude", "trusted_proxies")
 
 
@@ -42,15 +53,15 @@ class ReadSettings(TypedDict, total=False):
 class TrafficSettings(ReadSettings, total=False):
     """`hold` is `--for`, and `per` maps scopes to thresholds."""
 
-    interval: int
+    interval: Duration
     top: int
-    window: int
+    window: Duration
     threshold: float
-    error_share: float | None
+    error_share: float | str | None
     error_min_hits: int
     floor: float | None
     per: Mapping[str, float]
-    hold: int
+    hold: Duration
 
 
 @dataclass(frozen=True)
@@ -81,7 +92,7 @@ def traffic(
     options = traffic_options(settings, TrafficSettings.__optional_keys__)
     with _start(inputs, spark, settings, lambda lists: plan_reading(options, lists, tables)) as run:
         result = Traffic.fold(run.call.engine, run.parsed, run.reading, tables)
-        report_lines(result.tallies, run.names)
+        report_lines(result.tallies, run.names, run.reading)
         frames = {name: run.call.result(result.output(name)) for name in tables}
         return TrafficResult(counts_of(result.tallies), **frames)
 
@@ -93,7 +104,7 @@ def hits(inputs: Input, *, spark: Any = None, **settings: Unpack[ReadSettings]) 
         reading = run.reading
         framed = run.parsed.map(lambda parsed: (hits_frame(parsed.hits, reading), parsed.tally))
         kept, tallies = framed.keep(lambda pair: pair[1])
-        report_lines(tallies, run.names)
+        report_lines(tallies, run.names, reading)
         return run.call.give_back(kept.map(lambda pair: pair[0]).frame(SCHEMAS["hits"]))
 
 
@@ -140,6 +151,8 @@ def traffic_options(settings: Mapping[str, Any], known: Collection[str]) -> Traf
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     values = dict(settings) | {name: tuple(settings.get(name, {}).items()) for name in ("per", "fields")}
     values |= {name: parse_time(settings.get(name)) for name in ("since", "until")}
+    values |= {name: parse_duration(settings[name]) for name in _DURATIONS & set(settings)}
+    values["error_share"] = parse_share(settings.get("error_share"))
     values["zones"] = tuple(listed(settings.get("zone")))
     if "network" in settings.get("per", {}) and settings.get("networks") is None:
         raise UsageError("a threshold for each network needs networks")

@@ -41,8 +41,7 @@ FORMS = ("text", "csv", "jsonl")
     click.option("--from-start", is_flag=True, help="Read followed files from their start, not their end."),
     click.option(
         "--lateness",
-        metavar="SECONDS",
-        type=click.IntRange(0),
+        type=shared.duration,
         default=MonitorOptions.lateness,
         show_default=True,
         help="How long an interval waits for late lines.",
@@ -97,7 +96,7 @@ def monitor(
     if follow and (not inputs or any(name == "-" or is_uri(name) for name in inputs)):
         raise UsageError("--follow needs local files, folders or globs")
     if live.state and not follow:
-        raise UsageError("--state needs --follow, since a pipe cannot be read again")
+        raise UsageError("--state needs --follow; add --from-start to read what the files hold already")
     sources = [] if follow else once_each(find_sources(inputs or ["-"]))
     list_inputs = names.find(lists)
     outlets = _outlets(output, table, rejects, fail_on_alert, [*sources, *list_inputs.files])

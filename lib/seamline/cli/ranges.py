@@ -63,6 +63,20 @@ def ranges() -> None:
     """
 
 
+class _Operation(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A shell turns `--minus allow/*` into one list to take away and others to add."""
+        words, rest = list(args), super().parse_args(ctx, args)
+        inputs = list(ctx.params.get("inputs") or ())
+        for at, (word, after) in enumerate(zip(words, words[2:], strict=False)):
+            if word == "--minus" and after in inputs and inputs[0] in words[:at]:
+                raise UsageError(
+                    f"is {after} to be taken away too? Then quote the glob or repeat --minus; "
+                    "if it is an input, put it before --minus"
+                )
+        return rest
+
+
 def _operation(command: Callable[..., Any]) -> click.Command:
     extras = shared.group("extras", Extras, _name, _no_store_input)
     for decorate in (
@@ -73,7 +87,7 @@ def _operation(command: Callable[..., Any]) -> click.Command:
         shared.inputs,
     ):
         command = decorate(command)
-    return ranges.command()(command)
+    return ranges.command(cls=_Operation)(command)
 
 
 @_operation

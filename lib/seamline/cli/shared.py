@@ -7,7 +7,14 @@ from typing import Any
 
 import click
 
-from seamline.options import EngineOptions, ListOptions, OutputOptions, TimeOptions, parse_time
+from seamline.options import (
+    EngineOptions,
+    ListOptions,
+    OutputOptions,
+    TimeOptions,
+    parse_duration,
+    parse_time,
+)
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -36,6 +43,11 @@ def parse_size(text: str | None) -> int | None:
     if not size:
         raise click.BadParameter(f"{text!r} is not a size such as 512M or 8G")
     return int(float(size[1]) * 1024 ** " kmgt".index(size[2].lower() or " "))
+
+
+def duration(value: str | int) -> int:
+    """Click shows this function's name as the option's kind of value."""
+    return parse_duration(value)
 
 
 inputs = click.argument(

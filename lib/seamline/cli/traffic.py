@@ -85,5 +85,5 @@ def traffic(
         fired = fail_on_alert and not result.alerts.is_empty()
         read = [source.name for source in sources]
         job.deliver([result.output(name, read) for name in wanted], counts_of(result.tallies))
-        report_lines(result.tallies, read)
+        report_lines(result.tallies, read, reading)
     return ALERT_FIRED if fired else 0

@@ -18,6 +18,7 @@ from seamline.options import (
     ListOptions,
     TimeOptions,
     TrafficOptions,
+    parse_share,
 )
 
 if TYPE_CHECKING:
@@ -52,19 +53,12 @@ def _pairs(convert: Callable[[str], Any]) -> Callable[..., Any]:
     return parse
 
 
-def _share(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
-    try:
-        return None if text is None else float(text[:-1]) / 100 if text.endswith("%") else float(text)
-    except ValueError:
-        raise click.BadParameter(f"{text!r} is not a share such as 0.05 or 5%") from None
-
-
 _alert_options = shared.group(
     "alerts",
     AlertOptions,
     click.option(
         "--window",
-        metavar="SECONDS",
+        type=shared.duration,
         default=AlertOptions.window,
         show_default=True,
         help="The time that each alert rule looks back over.",
@@ -81,7 +75,7 @@ _alert_options = shared.group(
     click.option(
         "--error-share",
         metavar="SHARE",
-        callback=_share,
+        callback=lambda _, __, text: parse_share(text),
         help="Alert when more than this share of hits is 5xx, such as 0.05 or 5%.",
     ),
     click.option(
@@ -102,7 +96,7 @@ _alert_options = shared.group(
     click.option(
         "--for",
         "hold",
-        metavar="SECONDS",
+        type=shared.duration,
         default=0,
         help="Fire only once a rule has been broken for this long.",
     ),
@@ -112,7 +106,7 @@ _report_options = shared.group(
     TrafficOptions,
     click.option(
         "--interval",
-        metavar="SECONDS",
+        type=shared.duration,
         default=TrafficOptions.interval,
         show_default=True,
         help="The time that each report covers.",

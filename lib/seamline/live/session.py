@@ -7,13 +7,14 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import Any
 
 from seamline.access.accounting import account, counts_of
 from seamline.access.clients import Lists
 from seamline.access.pipeline import plan_reading
 from seamline.access.tracker import FIRING
-from seamline.errors import SeamlineError, notes
+from seamline.errors import notes
+from seamline.live.appender import Appender
 from seamline.live.feeds import open_feeds
 from seamline.live.follow import Follower
 from seamline.live.printing import Printer
@@ -42,7 +43,7 @@ class Session:
         self, options: TrafficOptions, live: MonitorOptions, lists: Lists, outlets: Outlets, run: Run
     ) -> None:
         self.options, self.live, self.outlets, self.run = options, live, outlets, run
-        self.has_fired = False
+        self.has_fired, self.late_hits = False, 0
         wanted = {
             name for _, form, names in outlets.printouts for name in (["text"] if form == "text" else names)
         }
@@ -60,7 +61,7 @@ class Session:
             facts = self._restore()
             self.stream_id: str = facts.get("stream") or uuid.uuid4().hex
             follower = Follower(patterns, self.live.from_start, facts.get("places")) if patterns else None
-            rejects = _append(stack, self.outlets.rejects) if self.outlets.rejects else None
+            rejects = stack.enter_context(Appender(self.outlets.rejects)) if self.outlets.rejects else None
             self.watcher = Watcher(self.timeline, self._deliver, follower, rejects)
             self.watcher.add(open_feeds(sources))
             if follower:
@@ -70,6 +71,8 @@ class Session:
             try:
                 with contextlib.suppress(BrokenPipeError), contextlib.ExitStack() as screen:
                     self._loop(screen.enter_context(_stop_signals()), self._open_printouts(screen))
+                    if self.late_hits:
+                        notes.info(f"{self.late_hits} hits came after their report; --lateness waits longer")
                     notes.info(account(self.run.counts))
             finally:
                 self.senders.finish()
@@ -92,6 +95,7 @@ class Session:
 
     def _deliver(self, update: Update) -> None:
         self.has_fired |= bool((update.alerts["state"] == FIRING).any())
+        self.late_hits += int(update.cube.filter("late")["hits"].sum())
         self._save(self.senders.batches(update))
         self.senders.wake()
         for show in self.shows:
@@ -139,19 +143,10 @@ class Session:
                 self.shows.append(view.show)
                 draw = view.draw
                 continue
-            printer = Printer(_append(stack, path), form, names, self.options)
+            printer = Printer(stack.enter_context(Appender(path)), form, names, self.options)
             printer.begin()
             self.shows.append(printer.show)
         return draw
-
-
-def _append(stack: contextlib.ExitStack, path: str) -> BinaryIO:
-    try:
-        return stack.enter_context(
-            open(sys.stdout.fileno(), "wb", closefd=False) if path == "-" else open(path, "ab")
-        )
-    except OSError as error:
-        raise SeamlineError(f"{path}: {error.strerror}") from error
 
 
 @contextlib.contextmanager

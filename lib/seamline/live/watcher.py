@@ -6,14 +6,16 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
+from seamline.access.accounting import idle_options
 from seamline.access.parser import Parser, refuse_unless_empty
-from seamline.errors import excerpt, notes
+from seamline.errors import SeamlineError, excerpt, notes
 from seamline.fields.layouts import AmbiguousDates
 from seamline.fields.text import lines_of
+from seamline.live.appender import Appender
 from seamline.live.clock import InputClock, slowest
 from seamline.live.feeds import READ_BYTES, Feed
 from seamline.live.follow import Follower
@@ -24,6 +26,7 @@ _POLL = 0.1  # seconds between looks at files
 _DISCOVERY = 0.5  # seconds between looks for new files
 _BATCH_SECONDS, _BATCH_ROWS = 0.25, 60_000  # a backlog is read for this long between updates
 _LINES_TO_LEARN = 100
+_PATIENCE = 2  # seconds of lines that show no format before a remark
 
 
 @dataclass
@@ -35,6 +38,7 @@ class _Input:
     lines: int = 0
     unread: bytes = b""  # lines held back until one shows the format
     has_learnt: bool = False
+    puzzled_since: float = math.inf  # when it first held lines back
 
 
 @dataclass
@@ -42,7 +46,7 @@ class Watcher:
     timeline: Timeline
     deliver: Callable[[Update], None]
     follower: Follower | None = None
-    rejects: BinaryIO | None = None
+    rejects: Appender | None = None
     now: Callable[[], float] = time.time
     counts: Counter[str] = field(default_factory=Counter)
     inputs: list[_Input] = field(default_factory=list)
@@ -83,6 +87,8 @@ class Watcher:
         for watched in self.inputs:
             watched.clock.behind = watched.feed.behind
             watched.clock.tick(now)
+            if watched.unread and now - watched.puzzled_since > _PATIENCE:
+                self._remark_on_format(watched)
         if not self.is_done and (update := self.timeline.advance(self._clock(now))):
             self.deliver(update)
         return any(watched.clock.behind for watched in self.inputs)
@@ -128,6 +134,8 @@ class Watcher:
 
     def _take(self, watched: _Input, content: bytes, is_last: bool) -> None:
         if not watched.has_learnt:
+            if content and not watched.unread:
+                watched.puzzled_since = self.now()
             content = watched.unread = watched.unread + content
             if not (content and self._learn(watched, content, is_last)):
                 return
@@ -160,8 +168,19 @@ class Watcher:
             return True
         return watched.has_learnt
 
+    def _remark_on_format(self, watched: _Input) -> None:
+        try:
+            watched.puzzled_since = self.now()
+            refuse_unless_empty(watched.parser, lines_of(watched.unread))
+        except SeamlineError as error:
+            watched.puzzled_since = math.inf
+            notes.warning(f"{error}; waiting for more lines")
+
     def _account(self, watched: _Input, tally: Tally, rejected: list[bytes]) -> None:
+        had_hits = self.counts["counted"]
         self.counts.update(tally.counts)
+        for remark in () if had_hits else idle_options(self.counts, self.timeline.reading):
+            notes.warning(remark)
         for line, cause, text in tally.rejects[: 2 * SHOWN - self.shown]:
             self.shown += 1
             number = watched.feed.lines_before() + watched.lines + line + 1
@@ -169,7 +188,6 @@ class Watcher:
         watched.lines += tally.lines
         if self.rejects and rejected:
             self.rejects.write(b"".join(line + b"\n" for line in rejected))
-            self.rejects.flush()
 
     def places(self) -> list[Any]:
         """Where to go on from after a restart: lines that are held back count as not read."""

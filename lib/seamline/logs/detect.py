@@ -57,10 +57,10 @@ def detect(source: Source, time_format: str | None, time_field: str | None) -> S
     return best and _style(source, lines, best, time_format or time_field)
 
 
-def mostly_stamped(lines: Spans) -> bool:
-    """Whether some lines are a log of their own, in any style."""
+def count_stamped(lines: Spans) -> int:
+    """How many of some lines are a log of their own, in any style."""
     best = _best_reading(lines, None, None)
-    return bool(best and best.weight > MID_LINE and 2 * len(best.rows) > lines.size)
+    return len(best.rows) if best and best.weight > MID_LINE else 0
 
 
 def _style(source: Source, lines: Spans, best: _Reading, given: str | None) -> Style:

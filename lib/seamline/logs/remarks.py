@@ -1,6 +1,6 @@
 """What a user should know about the choices made for each file."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatch
 from os.path import basename
 
@@ -11,21 +11,24 @@ from seamline.fields.layouts import spelled
 from seamline.fields.stamp_parts import AMBIGUOUS, AMBIGUOUS_ZONES, ZONED, ZONELESS
 from seamline.fields.text import lines_of
 from seamline.logs.blocks import LINE_BITS, LINE_MASK, Index, Log
-from seamline.logs.detect import mostly_stamped
+from seamline.logs.detect import count_stamped
 from seamline.logs.instants import instant_text
 from seamline.options import TimeOptions
 
 _SAMPLE, _GLANCE = 256 * 1024, 8 * 1024
 _LONG_RECORD = 5  # lines
+_FILES_LOOKED_AT = 4
 
 
 def warn(index: Index, times: TimeOptions) -> None:
     _warn_about_zones(index.logs, times)
-    _warn_about_new_layouts(index)
+    remarked = _warn_about_new_layouts(index)
+    _warn_about_mixed_layouts(index, remarked)
 
 
-def _warn_about_new_layouts(index: Index) -> None:
+def _warn_about_new_layouts(index: Index) -> list[int]:
     """A file whose layout changes ends in one long record, which is a block of its own."""
+    remarked = []
     last = index.blocks.take(np.diff(index.blocks.inputs, append=-1) != 0)
     last = last.take(last.lines - last.above > _LONG_RECORD)
     for position, offset in zip(last.position.tolist(), last.offset.tolist(), strict=True):
@@ -34,10 +37,29 @@ def _warn_about_new_layouts(index: Index) -> None:
             with source.open() as stream:
                 stream.seek(offset)
                 lines = lines_of(stream.read(_GLANCE), lone_return=False)
-            if mostly_stamped(lines.take(slice(1, None))):
+            if 2 * count_stamped(lines.take(slice(1, None))) >= lines.size:
+                remarked.append(position >> LINE_BITS)
                 notes.warning(
                     f"{source.name}:{position & LINE_MASK}: the lines after this one are stamped another "
                     "way, and stay in its record; split the file there to merge them by their own times"
+                )
+    return remarked
+
+
+def _warn_about_mixed_layouts(index: Index, remarked: Collection[int]) -> None:
+    """Layouts may also take turns. Looking is slow, so only the likeliest files get it."""
+    unstamped = np.bincount(index.blocks.inputs, index.blocks.lines - index.blocks.above, len(index.logs))
+    shares = unstamped / [max(log.records, 1) for log in index.logs] - 1
+    for number in sorted(np.argsort(-shares, kind="stable")[:_FILES_LOOKED_AT].tolist()):
+        log = index.logs[number]
+        if shares[number] > 0 and log.style and log.source.path and number not in remarked:
+            lines = lines_of(log.source.head(_GLANCE)[0], lone_return=False)
+            is_stamped = log.style.stamps(lines).kinds != 0
+            others = count_stamped(lines.take(~is_stamped & (np.cumsum(is_stamped) > 0)))
+            if others > 1 and 20 * others > lines.size:
+                notes.warning(
+                    f"{log.source.name}: some lines are stamped another way, and stay in the record above "
+                    "them; put them in a file of their own to merge them by their own times"
                 )
 
 

@@ -12,7 +12,9 @@ from seamline.sources.files import Source, is_uri
 
 DATABASES = ("mysql://", "elasticsearch://", "elasticsearch+https://")
 _FORMS_BY_SUFFIX = {"csv": "csv", "jsonl": "jsonl", "ndjson": "jsonl", "json": "jsonl", "parquet": "parquet"}
-_FORMS_BY_SUFFIX |= {"html": "html", "htm": "html", "nft": "nft"}
+_FORMS_BY_SUFFIX |= {"html": "html", "htm": "html", "nft": "nft", "ipset": "ipset", "cidr": "cidr"}
+# No command writes these, and text under such a name would not open.
+_FORMS_BY_SUFFIX |= {suffix: suffix for suffix in ("xlsx", "xls", "ods", "pdf", "zip")}
 
 
 def choose_destinations(

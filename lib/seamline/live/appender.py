@@ -1,0 +1,41 @@
+"""A file, or standard output, that the monitor adds to."""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from typing import Self
+
+from seamline.errors import SeamlineError
+from seamline.sinks.terminal import for_terminal
+
+
+class Appender:
+    def __init__(self, path: str) -> None:
+        self.name = "standard output" if path == "-" else path
+        with self._failures():
+            self.file = open(sys.stdout.fileno(), "wb", closefd=False) if path == "-" else open(path, "ab")  # noqa: SIM115
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.file.seekable() and self.file.tell())
+
+    def write(self, text: bytes) -> None:
+        with self._failures():
+            self.file.write(for_terminal(text) if self.file.isatty() else text)
+            self.file.flush()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with contextlib.suppress(OSError):  # each write was flushed, and its failure reported
+            self.file.close()
+
+    @contextlib.contextmanager
+    def _failures(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise SeamlineError(f"{self.name}: {error.strerror}") from error
