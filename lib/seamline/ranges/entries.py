@@ -42,7 +42,7 @@ from seamline.ranges.model import Ranges
 
 # A row's outcome is its family (4 or 6), NOTHING, or one of the faults.
 NOTHING = 0
-NOT_ENTRY, BAD_END, REVERSED, BAD_LENGTH, MIXED, SEVERAL = range(10, 16)
+NOT_ENTRY, BAD_END, REVERSED, BAD_LENGTH, MIXED, SEVERAL, OPEN_QUOTE, CUT_SHORT = range(10, 18)
 FAULTS = {
     NOT_ENTRY: "not an address, a CIDR or a range",
     BAD_END: "the range's last address is not valid",
@@ -50,6 +50,8 @@ FAULTS = {
     BAD_LENGTH: "the prefix length, mask or count is not valid",
     MIXED: "the range's ends are of different families",
     SEVERAL: "more than one entry on the line (--columns picks one)",
+    OPEN_QUOTE: "a quoted cell does not end with a quote",
+    CUT_SHORT: "the registry's record lacks fields",
 }
 BAR = ord("|")
 _EN_DASH = int.from_bytes("\u2013".encode(), "little")

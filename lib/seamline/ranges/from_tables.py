@@ -12,13 +12,15 @@ from seamline.errors import SeamlineError
 from seamline.fields.columns import to_column, to_spans
 from seamline.options import ListOptions
 from seamline.ranges.columns import Columns, choose_columns
-from seamline.ranges.entries import NOT_ENTRY, NOTHING, Grammar, parse_entries
+from seamline.ranges.entries import NOT_ENTRY, NOTHING, parse_entries
 from seamline.ranges.model import Block, Ranges
 from seamline.ranges.reading import Reader, gather_blocks, join_cells, reject_faults
 from seamline.sources.files import Source
 from seamline.sources.rejects import Tally
 
 SAMPLE_ROWS = 100
+_BATCH_ROWS = 250_000
+_ROW_BITS = 36  # a row's place is its part, and then its number in that part
 
 
 def table_columns(
@@ -48,15 +50,13 @@ def read_tables(
     reader: Reader, names: Sequence[str], columns: Columns, part: int, tables: Iterator[pl.DataFrame]
 ) -> Iterator[Block]:
     def read(tally: Tally) -> Iterator[Iterator[Ranges]]:
-        place = part << 36
+        place = part << _ROW_BITS
         for table in tables:
             first = table[names[columns.first]]
             texts = to_spans(first)
             if columns.second is not None:
                 texts = join_cells(texts, to_spans(table[names[columns.second]]), columns.joiner)
-            grammar = Grammar(
-                integers=columns.integers or first.dtype.is_numeric(), counts=columns.joiner == b"+"
-            )
+            grammar = columns.grammar._replace(integers=columns.integers or first.dtype.is_numeric())
             entries = parse_entries(texts, grammar)
             is_empty_row = table.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()
             entries.outcomes[(entries.outcomes == NOTHING) & ~is_empty_row] = NOT_ENTRY
@@ -93,5 +93,7 @@ def _row_group(source: Source, names: list[str], group: int) -> Iterator[pl.Data
     import pyarrow.parquet
 
     with source.open() as stream:
-        batches = pyarrow.parquet.ParquetFile(stream).iter_batches(250_000, [group], names, use_threads=False)
+        batches = pyarrow.parquet.ParquetFile(stream).iter_batches(
+            _BATCH_ROWS, [group], names, use_threads=False
+        )
         yield from map(pl.DataFrame, batches)

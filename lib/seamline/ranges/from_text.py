@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,7 +17,9 @@ from seamline.fields.text import (
     COLON,
     COMMA,
     DASH,
+    DOT,
     HASH,
+    NEWLINE,
     OPEN_BRACKET,
     SEMICOLON,
     SLASH,
@@ -30,10 +33,11 @@ from seamline.fields.text import (
     peek,
     skip_blanks,
 )
-from seamline.ranges.entries import BAR, NOT_ENTRY, NOTHING, Entries, parse_entries
+from seamline.ranges.entries import BAR, CUT_SHORT, NOT_ENTRY, NOTHING, OPEN_QUOTE, Entries, parse_entries
+from seamline.ranges.head import FILLER
 from seamline.ranges.model import Ranges
 from seamline.ranges.reading import Reader, join_cells, reject_faults
-from seamline.ranges.shapes import Kind, Shape
+from seamline.ranges.shapes import REGISTRY_COLUMNS, Kind, Shape
 from seamline.sources.files import Source
 from seamline.sources.rejects import Tally
 from seamline.sources.splits import CHUNK_BYTES, Split
@@ -43,7 +47,8 @@ if TYPE_CHECKING:
 
 # A quoted table up to this size is read in one piece, so that its cells may hold line breaks.
 SPREADSHEET_BYTES = 16 * MIB
-_FILLER = b' \t,;|"'
+_REGISTRY_VERSION = re.compile(r"\d[\d.]* *\| *[a-z-]+ *\| *\d+ *\|")
+_TYPE, _START, _VALUE, _DATE = map(REGISTRY_COLUMNS.index, ("type", "start", "value", "date"))
 
 
 class Rows(NamedTuple):
@@ -66,9 +71,23 @@ def rows_of(split: Split, shape: Shape, titles: int) -> Iterator[Rows]:
         skipped = int(np.searchsorted(lines.starts, data_offset - chunk.offset))
         texts, numbers = lines.take(slice(skipped, None)), np.arange(skipped, lines.size)
         if whole:
-            texts, firsts = join_quoted_lines(texts, shape.delimiter)
+            texts, firsts = _join_rows(texts, shape.delimiter)
             numbers = numbers[firsts]
         yield Rows(texts, numbers, lines.size, chunk.offset)
+
+
+def _join_rows(lines: Spans, delimiter: int) -> tuple[Spans, Ints]:
+    """Like `join_quoted_lines`, but a stray quote does not swallow the rows down to the next quoted cell."""
+    rows, firsts = join_quoted_lines(lines, delimiter)
+    sizes = np.diff(firsts, append=lines.size)
+    opens_row = np.zeros(lines.size, bool)
+    opens_row[firsts] = True
+    for row in np.flatnonzero(sizes > 1).tolist():
+        if rows.item(row).count(b'"') % 2:
+            opens_row[firsts[row] : firsts[row] + sizes[row]] = True
+    firsts = np.flatnonzero(opens_row)
+    lasts = firsts + np.diff(firsts, append=lines.size) - 1
+    return Spans(lines.data, lines.starts[firsts], lines.ends[lasts]), firsts
 
 
 def read_text(reader: Reader, split: Split, shape: Shape, tally: Tally) -> Iterator[Iterator[Ranges]]:
@@ -94,12 +113,15 @@ def read_text(reader: Reader, split: Split, shape: Shape, tally: Tally) -> Itera
 def is_filler(line: bytes, shape: Shape) -> bool:
     """A comment, an empty row of a spreadsheet, or the header again, as in files that were joined."""
     text = line.decode(errors="replace").strip(" \t\u00a0\ufeff")
-    is_comment = text[:1] == "#" or (
-        text[:1] == ";"
-        and not shape.header.startswith(";")
-        and not (shape.delimiter == SEMICOLON and shape.columns.first)
-    )
-    return is_comment or not text.encode().strip(_FILLER) or text == shape.header.strip()
+    if text.startswith(";"):
+        opens_with_empty_cell = shape.header.startswith(";") or (
+            shape.delimiter == SEMICOLON and shape.columns.first
+        )
+        is_comment = not opens_with_empty_cell
+    else:
+        is_comment = text.startswith("#") or (text.startswith("//") and shape.kind != Kind.TABLE)
+    is_version = shape.kind == Kind.REGISTRY and bool(_REGISTRY_VERSION.match(text))
+    return is_comment or is_version or not text.strip(FILLER) or text == shape.header.strip()
 
 
 def cell_column(cells: Spans) -> pl.Series:
@@ -127,7 +149,8 @@ def _read_table(lines: Spans, shape: Shape, labelled: bool) -> tuple[Entries, Sp
     texts = first if columns.second is None else join_cells(first, second, columns.joiner)
     entries = parse_entries(texts, shape.grammar)
     # A row with no entry is a fault unless it proves to be filler; a comment is none even if it holds one.
-    entries.outcomes[(entries.outcomes == NOTHING) | (counts == UNCLOSED)] = NOT_ENTRY
+    entries.outcomes[entries.outcomes == NOTHING] = NOT_ENTRY
+    entries.outcomes[counts == UNCLOSED] = OPEN_QUOTE
     opening = lines.data[lines.starts]
     is_comment = (opening == HASH) | ((opening == SEMICOLON) & (shape.delimiter != SEMICOLON))
     entries.outcomes[is_comment | (lines.starts == lines.ends)] = NOTHING
@@ -136,13 +159,26 @@ def _read_table(lines: Spans, shape: Shape, labelled: bool) -> tuple[Entries, Sp
 
 def _read_registry(lines: Spans, shape: Shape, labelled: bool) -> tuple[Entries, Spans | None]:
     """`registry|country|type|start|value`, where the value is a count for IPv4 and a length for IPv6."""
-    (kind, start, value, labels), _ = split_cells(lines, BAR, [2, 3, 4, shape.columns.label or 0])
-    is_ipv6 = lines.data[kind.ends - 1] == ord("6")
+    wanted = [_TYPE, _START, _VALUE, _DATE, shape.columns.label or 0]
+    (kind, start, value, _, labels), counts = split_cells(lines, BAR, wanted)
+    data = lines.data
+    is_ipv6 = data[kind.ends - 1] == ord("6")
     entries = parse_entries(join_cells(start, value, b"+/", is_ipv6), shape.grammar)
     entries.outcomes[entries.outcomes == NOTHING] = NOT_ENTRY
-    is_other = (lines.data[kind.starts] == ord("a")) | (lines.data[start.starts] == ord("*"))  # asn, summary
-    entries.outcomes[(is_other & (start.ends > start.starts)) | (lines.data[lines.starts] == HASH)] = NOTHING
+    is_asn = (data[kind.starts] == ord("a")) & (data[kind.starts + 1] == ord("s"))
+    is_summary = data[start.starts] == ord("*")
+    entries.outcomes[is_asn | is_summary] = NOTHING
+    # The value of a record that ends there may have lost digits.
+    entries.outcomes[(counts <= _DATE) | (value.ends == value.starts)] = CUT_SHORT
+    entries.outcomes[data[lines.starts] == HASH] = NOTHING
     return entries, labels
+
+
+def _read_emule(lines: Spans, shape: Shape, labelled: bool) -> tuple[Entries, Spans | None]:
+    texts = Spans(lines.data, lines.starts, ints(lines.size))
+    names = Spans(lines.data, ints(lines.size), ints(lines.size))
+    _split_levels(*lines, texts.ends, names.starts, names.ends)
+    return parse_entries(texts, shape.grammar), names
 
 
 def _read_peer_guardian(lines: Spans, shape: Shape, labelled: bool) -> tuple[Entries, Spans | None]:
@@ -157,6 +193,7 @@ _READERS = {
     Kind.TABLE: _read_table,
     Kind.REGISTRY: _read_registry,
     Kind.PEER_GUARDIAN: _read_peer_guardian,
+    Kind.EMULE: _read_emule,
 }
 
 
@@ -177,6 +214,23 @@ def _label_after(data: Bytes, rests: Ints, ends: Ints, firsts: Ints, lasts: Ints
 
 
 @kernel
+def _split_levels(data: Bytes, starts: Ints, ends: Ints, entry_ends: Ints, firsts: Ints, lasts: Ints) -> None:
+    """`first - last , level , name`. The name is the rest of the line, with any commas and quotes in it."""
+    for row in range(len(starts)):
+        end = ends[row]
+        comma = find(data, starts[row], end, COMMA, COMMA)
+        # A dot or a colon after the comma is no level but the last address, which must not be lost.
+        level_end = find(data, comma + 1, end, COMMA, COMMA)
+        is_lone = find(data, starts[row], comma, DASH, SLASH) == comma
+        if is_lone and find(data, comma + 1, level_end, DOT, COLON) < level_end:
+            comma, level_end = level_end, find(data, level_end + 1, end, COMMA, COMMA)
+        entry_ends[row] = comma
+        name = skip_blanks(data, min(level_end + 1, end), end)
+        first, last, stop = next_cell(data, name, end, NEWLINE)
+        firsts[row], lasts[row] = (name, end) if stop == UNCLOSED else (first, last)
+
+
+@kernel
 def _split_names(data: Bytes, starts: Ints, ends: Ints, name_ends: Ints, entry_starts: Ints) -> None:
     """`name:first-last`. The name may hold colons, and so may the addresses, inside brackets."""
     for row in range(len(starts)):
@@ -184,8 +238,10 @@ def _split_names(data: Bytes, starts: Ints, ends: Ints, name_ends: Ints, entry_s
         while at >= start and (byte(data, at) != COLON or depth):
             depth += (byte(data, at) == CLOSE_BRACKET) - (byte(data, at) == OPEN_BRACKET)
             at -= 1
-        first = peek(data, skip_blanks(data, start, ends[row]), ends[row])
-        if first in (HASH, SEMICOLON) or find(data, max(at, start), ends[row], DASH, SLASH) == ends[row]:
+        opening = skip_blanks(data, start, ends[row])
+        first, second = peek(data, opening, ends[row]), peek(data, opening + 1, ends[row])
+        is_comment = first in (HASH, SEMICOLON) or first == second == SLASH
+        if is_comment or find(data, max(at, start), ends[row], DASH, SLASH) == ends[row]:
             at = start - 1
         entry_starts[row] = at + 1
         while at > start and byte(data, at - 1) == SPACE:

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
     from seamline.sources.mysql import MysqlTable
 
+_ROW_BYTES = 30  # about what a range takes as a line of text
+
 
 @dataclass(frozen=True)
 class RangeInput:
@@ -38,7 +40,7 @@ class RangeInput:
 
     @property
     def weight(self) -> int:
-        return self.file.weight if self.file else self.table.estimated_rows * 30 if self.table else 0
+        return self.file.weight if self.file else self.table.estimated_rows * _ROW_BYTES if self.table else 0
 
 
 def find_inputs(given: Sequence[Any]) -> list[RangeInput]:
@@ -92,32 +94,33 @@ class Lists:
     def _read(self) -> Parts[Block]:
         collections, texts = [], []
         for index, given in enumerate(self.inputs):
-            reader, file = Reader(index, given.stem, self.options, self.labelled), given.file
-            if file:
-                (file,) = hold_pipes(self.engine, [file])
-                shape = self.shapes[index] = shape_of(file, self.options)
-                if shape.kind != Kind.PARQUET:
-                    if (
-                        self.options.set_column
-                        and shape.kind != Kind.JSON
-                        and not shape.columns.label_was_asked
-                        and file.size
-                    ):
-                        raise UsageError(f"{given.name} has no column {self.options.set_column!r}")
-                    if self.labelled and shape.header and shape.columns.first and shape.columns.label is None:
-                        notes.warning(
-                            f"{given.name}: no column follows the ranges, so its name is their label; "
-                            "--label picks a column"
-                        )
-                    texts.append((file, shape, reader))
-                    continue
-            collections.append(self._read_typed(given, file, reader))
+            reader = Reader(index, given.stem, self.options, self.labelled)
+            if not given.file:
+                collections.append(self._read_typed(given, None, reader))
+                continue
+            (file,) = hold_pipes(self.engine, [given.file])
+            shape = self.shapes[index] = shape_of(file, self.options)
+            if shape.kind == Kind.PARQUET:
+                collections.append(self._read_typed(given, file, reader))
+            else:
+                self._check_labels(file, shape)
+                texts.append((file, shape, reader))
         whole = [shape.kind == Kind.JSON or is_spreadsheet(file, shape) for file, shape, _ in texts]
         tasks = plan_splits(self.engine, [file for file, _, _ in texts], whole.__getitem__)
         if tasks or not collections:
             work = [[(split, *texts[split.input][1:]) for split in task] for task in tasks]
             collections.append(self.engine.spread(work).flat_map(_read_splits))
         return self.engine.chain(collections)
+
+    def _check_labels(self, file: Source, shape: Shape) -> None:
+        has_sets = shape.kind == Kind.JSON or shape.columns.label_was_asked
+        if self.options.set_column and file.size and not has_sets:
+            raise UsageError(f"{file.name} has no column {self.options.set_column!r}")
+        if self.labelled and shape.header and shape.columns.first and shape.columns.label is None:
+            notes.warning(
+                f"{file.name}: no column follows the ranges, so its name is their label; "
+                "--label picks a column"
+            )
 
     def _read_typed(self, given: RangeInput, file: Source | None, reader: Reader) -> Parts[Block]:
         from seamline.ranges.from_tables import (
