@@ -11,6 +11,7 @@ from seamline.ranges.entries import Grammar, parse_entries
 from seamline.ranges.networks import parse_addresses
 
 A, B = ("10.0.0.0", "10.0.0.255"), ("10.0.2.0", "10.0.2.255")
+TYPOS = ["10.0.*.*", "172.16/12", "1O.0.0.0/8", "2001:db8/32", "- 10.9.0.0/16"]
 PAIRS = "10.0.0.0{0}10.0.0.255\n10.0.2.0{0}10.0.2.255\n"
 
 
@@ -55,8 +56,27 @@ def rows(table):
         "# P2P\nSome: name:10.0.0.0-10.0.0.255\nother:10.0.2.0 - 10.0.2.255\n",
         "2|x|2024|3|0|2024|0\nx|*|ipv4|*|2|summary\nx|NA|asn|1|1|2024|assigned\n"
         "x|NA|ipv4|10.0.0.0|256|2024|assigned\nx|ZA|ipv4|10.0.2.0|256|2024|assigned\n",
+        "10.0.0.0 255.255.255.0\n10.0.2.0   255.255.255.0\n",
+        "route 10.0.0.0 255.255.255.0\nroute 10.0.2.0 255.255.255.0\n",
+        "IP;Maske\n10.0.0.0;255.255.255.0\n10.0.2.0;255.255.255.0\n",
+        "ip,size\n10.0.0.0,/24\n10.0.2.0,/24\n",
+        "start,count\n10.0.0.0,256\n10.0.2.0,256\n",
+        "2024-01-02,300,10.0.0.0/24\n2024-01-03,7,10.0.2.0/24\n",
+        "// old:10.9.0.0-10.9.0.9\na:10.0.0.0-10.0.0.255\n// b:10.8.0.0-10.8.0.9\nc:10.0.2.0-10.0.2.255\n",
+        '10.0.0.0 - 10.0.0.255 , 0 , "a\n// off\n10.0.2.0 - 10.0.2.255 , 200 , b"\n',
+        "10.0.0.0 - 10.0.0.127 , 0 , a\n10.0.0.128 , 10.0.0.255 , 0 , b\n10.0.2.0 - 10.0.2.255\n",
+        "x | NA | ipv4 | 10.0.0.0 | 256 | 1 | assigned\n\n# c\nx | | ipv4 | 10.0.2.0 | 256 | | available\n",
+        "2|x|1|1|0|2024|+0100\nx|NA|ipv4|10.0.0.0|256|2024|assigned\n"
+        "2.3|y|1|1|0|2024|-0500\ny|*|ipv4|*|1|summary\ny|ZA|ipv4|10.0.2.0|256|2024|assigned|id|more\n",
+        "# top\nStart\tEnd\tNetmask\tAttacks\n10.0.0.0\t10.0.0.255\t24\t9\n10.0.2.0\t10.0.2.255\t24\t8\n",
         '{"version": "1.2.3", "at": "10:00:00", "a": [{"x": "10.0.0.0/24"}], "b": {"10.0.2.0/24": 1}}',
         '{"first":"10.0.0.0","last":"10.0.0.255"}\n\n{"ip":"10.0.2.0","prefix_length":24}\n',
+        '{"cidr":"10.0.0.0/24"}\n{"cidr":"10.0.2.0/24"}\n{"type":"metadata","size":9,"records":2}\n',
+        '[{"network":"10.0.0.0","length":24},{"address":"10.0.2.0","prefix":"/24"}]',
+        '[{"start":"10.0.0.0","num_addresses":256},{"ip_from":"167772672","ip_to":"167772927"}]',
+        '[{"cidr":"10.0.0.0/24","netmask":"255.255.255.0"},{"ip":"10.0.2.0","mask":"255.255.255.0"}]',
+        '[{"start":"10.0.0.0","end":"10.0.0.255","from":"May","to":"June"},{"prefix":"10.0.2.0/24"}]',
+        '{"allow":"10.0.0.0/24","allow":"10.0.2.0/24","score":"4.5/5"}',
     ],
 )
 def test_lists_as_people_save_them(saved, content):
@@ -83,6 +103,17 @@ def test_lists_as_people_save_them(saved, content):
         ("start,end\n10.0.0.1,10.0.0.2\n,10.0.0.9\n", ":3: not an address"),
         ("start,end\nnone,none\n10.0.0.1,10.0.0.2\n", ":2: not an address"),
         ("1,167772160,167772415\n2,167772672,167772927\n", "--columns"),
+        *((f"{typo}\n10.0.0.1\n", ":1: not an address") for typo in TYPOS),
+        ("a,1O.0.0.0/24\nb,10.0.2.0/24\n", ":1: not an address"),
+        ('"0","167772159","-"\n"167772160","167772415","10.0.0.0/24"\n', ":1: not an address"),
+        ("10.0.4.0/24\n10.0.5.0/24\n10.0.0.0 255.255.255.0\n", ":3: 255.255.255.0 could be a netmask"),
+        ("network_start_hex,network_last_hex\n1000000,1000099\n", "hexadecimal"),
+        ("x|NA|ipv4|10.0.0.0|256|2024|assigned\nx|NA|ipv4|10.0.2.0|25", ":2: the registry's record lacks"),
+        ("x|NA|ipv4|10.0.0.0||2024|assigned\n", ":1: the registry's record lacks"),
+        ('["10.0.0.0/24",\n"10.0.2/24"]', ":2: not an address"),
+        ('["10.0.0.0/24",\n"10.0.2.0/2x"]', ":2: "),
+        ('{"ip":"10.0.0.0","prefix_length":"wide"}', ":1: the prefix length"),
+        pytest.param('{"a":"10.0.0.0/24","b":' + "1" * 5000 + "}", "too many digits", id="long number"),
         ("<!DOCTYPE html>\n<p>404</p>\n", "HTML"),
         ("Rate limit exceeded\n", "holds no range"),
         ('{"error": "no"}', "holds no range"),
@@ -102,6 +133,34 @@ def test_bad_lists_stop_the_run_and_are_named(saved, content, message):
 def test_an_empty_list_is_noted(saved, caplog, content):
     assert rows(seamline.union(saved(content))) == []
     assert "is empty" in caplog.text
+
+
+def test_a_title_that_holds_an_address_is_noted(saved, caplog):
+    assert rows(seamline.union(saved("Version 1.2\ndeny 10.9.0.0/16\n10.0.0.0/24\n"))) == [A]
+    assert "list.txt:2: skipped as a title" in caplog.text
+
+
+@pytest.mark.parametrize("content", ["first,last\n10.0.0.0,255.255.255.0\n", "10.0.0.0-255.255.255.0\n"])
+def test_a_last_address_may_look_like_a_netmask(saved, content):
+    assert rows(seamline.union(saved(content))) == [("10.0.0.0", "255.255.255.0")]
+
+
+def test_a_netmask_in_json_widens_the_address_and_not_the_gateway(saved):
+    listed = saved('{"gateway":"10.9.9.9","address":"10.0.0.0","netmask":"255.255.255.0"}')
+    assert rows(seamline.union(listed)) == [A, ("10.9.9.9", "10.9.9.9")]
+
+
+def test_a_stray_quote_costs_only_its_own_row(saved):
+    listed = saved('net,name\n10.9.0.0/24,"a\n10.0.0.0/24,b\n10.0.2.0/24,"c"\n')
+    assert rows(seamline.union(listed)) == [A, B, ("10.9.0.0", "10.9.0.255")]
+    with pytest.raises(seamline.SeamlineError, match=":2: a quoted cell does not end"):
+        seamline.flatten(listed)
+    assert rows(seamline.flatten(listed, skip_bad=True)) == [(*A, "b"), (*B, "c")]
+
+
+def test_emule_names_in_ipv6(saved):
+    listed = saved("2001:db8:: - 2001:db8::ff , 100 , lab\n")
+    assert rows(seamline.flatten(listed)) == [("2001:db8::", "2001:db8::ff", "lab")]
 
 
 def test_skip_bad_says_how_many_and_where(saved, caplog):
@@ -124,6 +183,11 @@ def test_skip_bad_says_how_many_and_where(saved, caplog):
         (b"10.0.0.0/24,Z\xfcrich\n", None, "Z%FCrich"),
         ("A: B:10.0.0.0-10.0.0.255\n", None, "A: B"),
         ("010.000.000.000 - 010.000.000.255 , 000 , lab\n", None, "lab"),
+        ('10.0.0.0 - 10.0.0.255 , 000 , "A" B, Inc\n', None, '"A" B, Inc'),
+        ('10.0.0.0-10.0.0.255,000,"A, B"\n', None, "A, B"),
+        ("10.0.0.0 - 10.0.0.255 , 000 , was:10.9.0.0-10.9.0.9\n", None, "was:10.9.0.0-10.9.0.9"),
+        ("10.0.0.0 - 10.0.0.255 , 200 , lab\n", 2, "200"),
+        ("10.0.0.0,255.255.255.0,lab\n", None, "lab"),
         ("x|NA|ipv4|10.0.0.0|256|2024|assigned\n", None, "NA"),
         ("x|NA|ipv4|10.0.0.0|256|2024|assigned\n", "status", "assigned"),
         (
