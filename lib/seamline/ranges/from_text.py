@@ -62,10 +62,10 @@ def is_spreadsheet(source: Source, shape: Shape) -> bool:
     return shape.quoted and source.size <= SPREADSHEET_BYTES
 
 
-def rows_of(split: Split, shape: Shape, titles: int) -> Iterator[Rows]:
-    """The split's rows below the first `titles` lines of the file."""
+def rows_of(split: Split, shape: Shape) -> Iterator[Rows]:
+    """The split's rows below the file's titles."""
     whole = is_spreadsheet(split.source, shape)
-    data_offset = split.source.offset_of_line(titles)
+    data_offset = split.source.offset_of_line(shape.titles)
     for chunk in split.chunks(SPREADSHEET_BYTES + 1 if whole else CHUNK_BYTES):
         lines = chunk.lines()
         skipped = int(np.searchsorted(lines.starts, data_offset - chunk.offset))
@@ -91,7 +91,7 @@ def _join_rows(lines: Spans, delimiter: int) -> tuple[Spans, Ints]:
 
 
 def read_text(reader: Reader, split: Split, shape: Shape, tally: Tally) -> Iterator[Iterator[Ranges]]:
-    for rows in rows_of(split, shape, shape.titles):
+    for rows in rows_of(split, shape):
         entries, label_texts = _READERS[shape.kind](rows.texts, shape, reader.labelled)
         for row in np.flatnonzero(entries.outcomes >= NOT_ENTRY).tolist():
             if is_filler(rows.texts.item(row), shape):

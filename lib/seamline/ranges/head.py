@@ -4,6 +4,7 @@ import re
 
 SAMPLE_LINES = 200
 FILLER = ' \t,;|"'  # all that an empty row of a spreadsheet holds
+HOST_NAME = re.compile(r"(?i)(?:[\w-]+\.)+[a-z]{2,}")
 _INVISIBLE = " \u00a0\ufeff\u200b"
 _COMMENT = re.compile(r"(?:^|\s)#|\s;|^; |^//")
 

@@ -12,17 +12,15 @@ import polars as pl
 from seamline.engines.base import Engine, Parts
 from seamline.errors import notes
 from seamline.fields import points
-from seamline.fields.cells import split_cells
-from seamline.fields.columns import to_column, to_spans
+from seamline.fields.columns import to_spans
 from seamline.fields.order import groups
-from seamline.fields.text import HASH, SEMICOLON, Spans
+from seamline.ranges.address_files import address_shape, read_addresses
 from seamline.ranges.cuts import Cuts
 from seamline.ranges.flatten import flatten_partitions
-from seamline.ranges.from_text import cell_column, is_filler, is_spreadsheet, rows_of
+from seamline.ranges.from_text import is_spreadsheet
 from seamline.ranges.inputs import Lists
-from seamline.ranges.networks import NOT_ADDRESS, Networks, parse_addresses, trim
+from seamline.ranges.networks import NOT_ADDRESS, Networks, parse_addresses
 from seamline.ranges.seams import Swept
-from seamline.ranges.shapes import Kind, Shape, address_shape
 from seamline.sources.files import Source
 from seamline.sources.splits import Split, plan_splits
 
@@ -50,7 +48,8 @@ class RangeJoin:
         """Tables of `address`, `label` and `valid`, in input order."""
         shapes = [address_shape(source, columns) for source in sources]
         tasks = plan_splits(self.engine, sources, lambda index: is_spreadsheet(sources[index], shapes[index]))
-        addresses = self.engine.spread(tasks).flat_map(partial(_read_addresses, shapes))
+        splits: Parts[Split] = self.engine.spread(tasks).flat_map(iter)
+        addresses = splits.flat_map(lambda split: read_addresses(split, shapes[split.input]))
         integers = bool(shapes) and all(shape.grammar.integers for shape in shapes)
         if self.networks:
             return addresses.map(partial(_label, self.networks, integers))
@@ -83,29 +82,6 @@ def note_strangers(count: int) -> None:
         notes.warning(
             f"{count:,} {'value is' if count == 1 else 'values are'} not an address, and got an empty label"
         )
-
-
-def _read_addresses(shapes: Sequence[Shape], task: list[Split]) -> Iterator[pl.DataFrame]:
-    for split in task:
-        shape = shapes[split.input]
-        for rows in rows_of(split, shape, shape.header_line or shape.titles * (shape.kind == Kind.TABLE)):
-            lines = rows.texts
-            cells = (
-                split_cells(lines, shape.delimiter, [shape.columns.first])[0][0] if shape.delimiter else lines
-            )
-            kept = _is_row(lines, cells, shape)
-            cells = cells if kept.all() else cells.take(kept)
-            yield (cell_column(cells) if shape.delimiter else to_column(trim(cells))).to_frame("address")
-
-
-def _is_row(lines: Spans, cells: Spans, shape: Shape) -> Any:
-    kept = lines.ends > lines.starts
-    opening = lines.data[cells.starts]
-    doubtful = (opening < ord("0")) | (opening > ord("9")) | (cells.ends == cells.starts)
-    is_comment = (lines.data[lines.starts] == HASH) | (lines.data[lines.starts] == SEMICOLON)
-    for row in np.flatnonzero(kept & (doubtful | is_comment)).tolist():
-        kept[row] = not is_filler(lines.item(row), shape)
-    return kept
 
 
 def _label(networks: Networks, integers: bool, table: pl.DataFrame) -> pl.DataFrame:

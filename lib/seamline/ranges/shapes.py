@@ -17,16 +17,16 @@ from seamline.ranges.columns import (
     is_range_name,
 )
 from seamline.ranges.entries import BAR, Grammar
-from seamline.ranges.head import has_content, has_quotes, sample_lines, without_comment
+from seamline.ranges.head import HOST_NAME, has_content, has_quotes, sample_lines, without_comment
 from seamline.ranges.text_tables import Table, find_table
 from seamline.sources.files import Source
 
 REGISTRY_COLUMNS = ("registry", "country", "type", "start", "value", "date", "status", "id")
-_HEAD_BYTES = 256 * 1024
+HEAD_BYTES = 256 * 1024
 _REGISTRY_REACH = 20  # lines of content in which its first record must come
 
-_PARQUET = b"PAR1"
-_JSON = re.compile(rb'\s*(?:\{\s*["}]|\[\s*["{\[\]])')
+PARQUET_START = b"PAR1"
+JSON_START = re.compile(rb'\s*(?:\{\s*["}]|\[\s*["{\[\]])')
 _MARKUP = re.compile(rb"(?i)\s*<(?:[!?]|html|head|body)")
 _JSON_LINE = re.compile(r'\{\s*(?:"|$)')
 _REGISTRY = re.compile(r"[\w-]+ *\| *[\w*]* *\| *(?:ipv4|ipv6|asn) *\|")
@@ -35,7 +35,6 @@ _EMULE = re.compile(rf"\s*(?={ADDRESS})[\w.:]+\s*-\s*[\w.:]+\s*,\s*\d{{1,3}}\s*,
 _ADDRESS = re.compile(ADDRESS)
 _INTEGER_PAIR = re.compile(r"\d+\s*[-,;|\s]\s*\d+(?![^\s,;|#])")
 _SECOND_FIELD = re.compile(r"[\w.:]+[,;|\s]\s*([^#;\s].*)")
-_SEVERAL_FIELDS = re.compile(r'[,;|"]|\S\s+\S')
 _ADDRESS_AND_MASK = re.compile(rf"(?<![\d./])\d+(?:\.\d+){{3}}[\s,;|]+({NETMASK})(?![\d.])")
 _ADDRESS_IN_TEXT = re.compile(r"(?<![\w.])(?:\d{1,3}(?:\.\d{1,3}){3}\b|[\da-fA-F]{4}:[\da-fA-F:]*::)")
 
@@ -66,10 +65,10 @@ class Shape:
 
 
 def shape_of(source: Source, options: ListOptions) -> Shape:
-    head, _ = source.head(_HEAD_BYTES)
-    if head.startswith(_PARQUET):
+    head, _ = source.head(HEAD_BYTES)
+    if head.startswith(PARQUET_START):
         return Shape(Kind.PARQUET)
-    if _JSON.match(head):
+    if JSON_START.match(head):
         return Shape(Kind.JSON, may_be_empty=head.strip() in (b"[]", b"{}"))
     where = source.name
     if _MARKUP.match(head):
@@ -80,20 +79,6 @@ def shape_of(source: Source, options: ListOptions) -> Shape:
     shape = _registry(lines, options, where) or _peer_guardian(lines) or _table_or_list(lines, options, where)
     _note_addresses_in_titles(lines[: shape.titles], where)
     return shape
-
-
-def address_shape(source: Source, columns: tuple[str, ...]) -> Shape:
-    """A file of addresses to look up: one a line, or a column of a table."""
-    head, _ = source.head(_HEAD_BYTES)
-    if head.startswith(_PARQUET) or _JSON.match(head):
-        raise SeamlineError(
-            f"{source.name}:1: addresses to look up come as lines of text, or a column of a CSV file"
-        )
-    lines = sample_lines(head)
-    content = list(filter(has_content, lines))
-    is_parted = 2 * sum(bool(_SEVERAL_FIELDS.search(line)) for line in content) > len(content)
-    table = find_table(lines, ListOptions(columns), source.name) if columns or is_parted else None
-    return _table(table, lines) if table else _list(lines)
 
 
 def _registry(lines: list[str], options: ListOptions, where: str) -> Shape | None:
@@ -132,14 +117,14 @@ def _table_or_list(lines: list[str], options: ListOptions, where: str) -> Shape:
     if is_emule and not options.columns and not (table and (table.header or table.columns.label_was_asked)):
         return Shape(Kind.EMULE, titles=_first(_starts_as_data, lines))
     if table and not _list_says_the_same(table, lines, options):
-        return _table(table, lines)
+        return table_shape(table, lines)
     if has_masks:
         line = _first(_netmask_in, lines)
         raise SeamlineError(
             f"{where}:{line + 1}: {_netmask_in(lines[line])} could be a netmask or the last address; "
             "write ADDRESS/MASK or FIRST-LAST"
         )
-    return _list(lines)
+    return list_shape(lines)
 
 
 def _list_says_the_same(table: Table, lines: list[str], options: ListOptions) -> bool:
@@ -156,7 +141,7 @@ def _list_says_the_same(table: Table, lines: list[str], options: ListOptions) ->
     return is_prose and any(map(_starts_as_data, lines))
 
 
-def _table(table: Table, lines: list[str]) -> Shape:
+def table_shape(table: Table, lines: list[str]) -> Shape:
     return Shape(
         Kind.TABLE,
         table.columns.grammar,
@@ -169,7 +154,7 @@ def _table(table: Table, lines: list[str]) -> Shape:
     )
 
 
-def _list(lines: list[str]) -> Shape:
+def list_shape(lines: list[str]) -> Shape:
     lines = [line.strip() for line in lines]
     integers = not any(map(_ADDRESS.match, lines))
     titles = _first(lambda line: _starts_as_data(line) or (integers and line.isdecimal()), lines)
@@ -205,12 +190,13 @@ def _netmask_in(line: str) -> str | None:
 
 def _note_addresses_in_titles(titles: list[str], where: str) -> None:
     """Such a title may as well be an entry in a form that is not read."""
-    line = _first(
-        lambda title: has_content(title) and _ADDRESS_IN_TEXT.search(without_comment(title)), titles
-    )
+    entries = [without_comment(title) if has_content(title) else "" for title in titles]
+    line = _first(lambda text: _ADDRESS_IN_TEXT.search(text) or HOST_NAME.fullmatch(text), entries)
     if line < len(titles):
         title = excerpt(titles[line].encode())
-        notes.warning(f"{where}:{line + 1}: skipped as a title, though it holds an address: {title}")
+        notes.warning(
+            f"{where}:{line + 1}: skipped as a title, though it holds an address or a host name: {title}"
+        )
 
 
 def _first(test: Callable[[str], object], lines: list[str]) -> int:

@@ -88,7 +88,7 @@
   // Errors lie on the axis, where their size is easiest to read. The tallest total is painted first.
   // Outlines show a burst that is narrower than a pixel, and dip below the axis where there are no hits.
   function classLines() {
-    const outOfSight = -Math.max(...data.rate) / 50;
+    const outOfSight = -Math.max(...data.rate) / 20;
     let points = data.times.map(() => 0);
     const stacked = Object.entries(data.classes).reverse().map(([label, own]) => {
       points = points.map((below, at) => below + own[at]);
