@@ -2,6 +2,7 @@ import contextlib
 import random
 import re
 import uuid
+from dataclasses import replace
 from datetime import timedelta
 from ipaddress import ip_address
 from urllib.parse import quote
@@ -181,3 +182,10 @@ def test_passwords_come_from_the_url_or_the_environment(mysql, monkeypatch):
 def test_a_ca_file_makes_the_certificate_count(mysql, certify):
     with pytest.raises(SeamlineError, match=r"(?i)certificate"):
         write(f"{mysql.url}?ca={certify('IP:127.0.0.1')}", ranges=ranges(1))
+
+
+@pytest.mark.parametrize("command", ["a delimiter b\nc", "#`delimiter \n#", "delimiter \\\n", "100%s"])
+def test_a_command_is_not_taken_for_a_script(mysql, command):
+    with contextlib.closing(database_destination(mysql.url, ["reports"], 1)) as monitor:
+        monitor.open_live(replace(a_run(), command=command), uuid.uuid4().hex)
+    assert mysql.rows("runs", "command") == [(command,)]

@@ -119,3 +119,21 @@ def test_what_is_missing_is_named(mysql):
     write(mysql.url, ranges=ranges(1))
     with pytest.raises(SeamlineError, match="no such dataset of ranges; the latest are: day"):
         open_table(f"{mysql.url}?dataset=night")
+
+
+def test_a_key_with_zero_dates_loses_no_row(mysql):
+    mysql.sql("SET sql_mode = ''")
+    rows = [(day, number) for day in ("0000-00-00", "2020-00-00", "2020-01-01") for number in range(50)]
+    items = read(create(mysql, "day DATE, number INT, PRIMARY KEY (day, number)", rows))
+    assert len(items) > 3 and rows_of(items) == rows
+
+
+def test_a_key_of_long_decimals_is_cut_exactly(mysql):
+    rows = [(str(2**127 + number),) for number in range(100)]
+    items = read(create(mysql, "address DECIMAL(39, 0) PRIMARY KEY", rows))
+    assert len(items) > 3 and rows_of(items) == rows
+
+
+def test_a_column_name_is_not_taken_for_a_placeholder(mysql):
+    rows = [(number,) for number in range(100)]
+    assert rows_of(read(create(mysql, "`100%sure` INT PRIMARY KEY", rows))) == rows

@@ -116,7 +116,7 @@ def _delete(session: Session, run: int, job: str) -> None:
     for table in JOBS[job]:
         # DELETE with a LIMIT would pass over the rows that are not yet purged, again and again.
         rows, key = f"seamline_{table} WHERE run = {run}", primary_key(session, f"seamline_{table}")[1:]
-        for piece in slices_by_key(session, rows, key, _ROWS_PER_DELETE):
-            session.change(f"DELETE FROM {rows} AND ({piece.condition})", *piece.values)
+        for condition in slices_by_key(session, rows, key, _ROWS_PER_DELETE):
+            session.change(f"DELETE FROM {rows} AND ({condition})")
     session.change("DELETE FROM seamline_leases WHERE run = %s", run)
     session.change("DELETE FROM seamline_runs WHERE id = %s", run)

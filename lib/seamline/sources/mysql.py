@@ -10,7 +10,7 @@ import polars as pl
 from seamline.engines.base import Engine, Parts
 from seamline.errors import SeamlineError, UsageError
 from seamline.sources.mysql_session import Session, connect, mysql_server, quoted
-from seamline.sources.mysql_slices import Slice, primary_key, slices_by_digest, slices_by_key
+from seamline.sources.mysql_slices import primary_key, slices_by_digest, slices_by_key
 from seamline.sources.servers import Server
 
 _ROWS_PER_TASK = 100_000
@@ -62,12 +62,10 @@ class MysqlTable:
     def _rows(self) -> str:
         return f"{quoted(self.table)} WHERE {'TRUE' if self.run is None else f'run = {self.run}'}"
 
-    def _fetch(self, columns: list[str], selected: str, order: str, piece: Slice) -> Iterator[pl.DataFrame]:
+    def _fetch(self, columns: list[str], selected: str, order: str, condition: str) -> Iterator[pl.DataFrame]:
         with connect(self.server, _TIMEOUT) as session:
-            cursor = session.connection.cursor(raw=True)
-            query = f"SELECT {selected} FROM {self._rows} AND ({piece.condition}) ORDER BY {order}"
-            cursor.execute(query, piece.values)
-            while rows := cursor.fetchmany(_ROWS_PER_ITEM):
+            query = f"SELECT {selected} FROM {self._rows} AND ({condition}) ORDER BY {order}"
+            for rows in session.raw_rows(query, _ROWS_PER_ITEM):
                 yield pl.DataFrame(list(map(self._column, columns, zip(*rows, strict=True))))
             state = "SELECT state FROM seamline_runs WHERE id = %s"
             if self.run is not None and session.value(state, self.run) != "published":

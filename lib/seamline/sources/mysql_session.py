@@ -6,6 +6,8 @@ import tempfile
 import weakref
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 import mysql.connector
@@ -46,18 +48,27 @@ class Session:
     name: str
 
     def rows(self, statement: str, *values: Any) -> list[Any]:
-        cursor = self.connection.cursor()
-        cursor.execute(statement, values)
-        return list(cursor.fetchall()) if cursor.with_rows else []
+        self._send(statement, values)
+        return list(self.connection.get_rows()[0])
 
     def value(self, statement: str, *values: Any) -> Any:
         return next((row[0] for row in self.rows(statement, *values)), None)
 
+    def raw_rows(self, statement: str, size: int) -> Iterator[list[Any]]:
+        """A long result, `size` rows at a time, with each value as the server's bytes."""
+        self._send(statement, ())
+        while self.connection.unread_result:
+            if rows := self.connection.get_rows(size, raw=True)[0]:
+                yield rows
+
     def change(self, statement: str, *values: Any) -> int:
         """Run a statement and return how many rows it changed."""
-        cursor = self.connection.cursor()
-        cursor.execute(statement, values)
-        return int(cursor.rowcount)
+        return int(self._send(statement, values)["affected_rows"])
+
+    def _send(self, statement: str, values: tuple[Any, ...]) -> Any:
+        """Not through a cursor, which takes the word "delimiter" in a value for a command and rewrites it."""
+        filled = statement % tuple(map(literal, values)) if values else statement
+        return self.connection.cmd_query(filled.encode(errors="backslashreplace"))
 
     def tables(self) -> list[str]:
         return [name for (name,) in self.rows("SHOW TABLES")]
@@ -79,6 +90,14 @@ def mysql_server(url: str, parameters: Collection[str] = ()) -> Server:
 
 def quoted(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
+
+
+def literal(value: int | Decimal | bytes | str | datetime) -> str:
+    if isinstance(value, int | Decimal):
+        return f"{Decimal(value):f}"
+    if isinstance(value, bytes | bytearray):
+        return f"_binary X'{value.hex()}'"
+    return "'" + str(value).replace("'", "''") + "'"
 
 
 class Pool:
