@@ -137,3 +137,10 @@ def test_a_key_of_long_decimals_is_cut_exactly(mysql):
 def test_a_column_name_is_not_taken_for_a_placeholder(mysql):
     rows = [(number,) for number in range(100)]
     assert rows_of(read(create(mysql, "`100%sure` INT PRIMARY KEY", rows))) == rows
+
+
+def test_a_key_that_the_server_made_up_is_not_a_column(mysql):
+    mysql.sql("SET sql_generate_invisible_primary_key = ON")
+    rows = [(200 - number, 300) for number in range(100)]
+    url = create(mysql, "a INT, b INT", rows)
+    assert open_table(url).columns == ["a", "b"] and rows_of(read(url)) == rows

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import polars as pl
@@ -18,6 +18,7 @@ _ROWS_PER_ITEM = 100_000
 _MOST_TASKS = 32  # each holds a connection
 _TIMEOUT = 3600  # a view may sort for long before its first row
 _SAMPLE = 1000
+_GENERATED_KEY = "auto_increment INVISIBLE"  # a server may put one before the columns of a table with no key
 _INTEGERS = ("tinyint", "smallint", "mediumint", "int", "bigint")
 # Types whose values come back from Python unchanged and compare in index order.
 _SLICEABLE = {*_INTEGERS, "decimal", "char", "varchar", "binary", "varbinary"}
@@ -117,8 +118,7 @@ def open_table(url: str) -> MysqlTable:
     with connect(server, _TIMEOUT) as session:
         if "dataset" in wanted:
             return _stored(session, name, server, wanted["dataset"], wanted.get("table", "ranges"))
-        table = _described(session, name, server, wanted["table"])
-        return replace(table, estimated_rows=session.value(f"SELECT COUNT(*) FROM {quoted(table.table)}"))
+        return _described(session, name, server, wanted["table"])
 
 
 def _stored(session: Session, name: str, server: Server, dataset: str, table: str) -> MysqlTable:
@@ -146,7 +146,11 @@ def _described(session: Session, name: str, server: Server, table: str) -> Mysql
     types = {row[0]: row[1] if isinstance(row[1], str) else row[1].decode() for row in columns}
     key = primary_key(session, table)
     usable = all(_base(types.get(column, "")) in _SLICEABLE for column in key)
-    return MysqlTable(name, server, table, types, key if usable else (), 0)
+    for column, *_, extra in columns:
+        if extra == _GENERATED_KEY:
+            del types[column]
+    rows = session.value(f"SELECT COUNT(*) FROM {quoted(table)}")
+    return MysqlTable(name, server, table, types, key if usable else (), rows)
 
 
 def _base(kind: str) -> str:
