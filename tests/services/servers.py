@@ -20,13 +20,19 @@ def mysql_server():
     if url := os.environ.get("SEAMLINE_TEST_MYSQL"):
         yield url.rstrip("/")
         return
+    with own_mysql_server() as url:
+        yield url
+
+
+@contextlib.contextmanager
+def own_mysql_server(*options):
     prefix, port = installed("mysql-server"), free_port()
     with tempfile.TemporaryDirectory(prefix="seamline-mysql-") as folder:
         mysqld = [prefix / "bin/mysqld", "--no-defaults", f"--user={getpass.getuser()}"]
         mysqld += [f"--basedir={prefix}", f"--datadir={folder}/data"]
         subprocess.run([*mysqld, "--initialize-insecure"], check=True, capture_output=True)
         mysqld += ["--bind-address=127.0.0.1", f"--port={port}", f"--socket={folder}/socket"]
-        mysqld += ["--mysqlx=OFF", "--skip-log-bin"]
+        mysqld += ["--mysqlx=OFF", "--skip-log-bin", *options]
         log = Path(folder, "log")
         with running(mysqld, log, lambda: "ready for connections" in log.read_text() and listens(port)):
             yield f"mysql://root@127.0.0.1:{port}"

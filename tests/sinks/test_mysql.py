@@ -17,6 +17,9 @@ from seamline.sinks.databases import database_destination
 from seamline.sinks.mysql_schema import sql_folder
 from seamline.sinks.tables import COLUMNS
 from seamline.sources.servers import FORMAT_VERSION
+from tests.services.fixtures import required
+from tests.services.readers import MysqlReader
+from tests.services.servers import own_mysql_server
 from tests.sinks.jobs import NOON, a_run, load, opened, ranges, records, reports, write
 
 pytestmark = pytest.mark.service
@@ -169,6 +172,8 @@ def test_passwords_come_from_the_url_or_the_environment(mysql, monkeypatch):
 
     try:
         write(url(f":{password}"), "plain", ranges=ranges(1))
+        mysql.sql(f"REVOKE CREATE, DROP, CREATE VIEW ON {mysql.database}.* FROM %s", user)
+        write(url(f":{password}"), "plain", ranges=ranges(1))
         write(url(f":{quote(password, safe='')}"), "encoded", ranges=ranges(1))
         monkeypatch.setenv("SEAMLINE_MYSQL_PASSWORD", password)
         write(url(""), "environment", ranges=ranges(1))
@@ -182,6 +187,39 @@ def test_passwords_come_from_the_url_or_the_environment(mysql, monkeypatch):
 def test_a_ca_file_makes_the_certificate_count(mysql, certify):
     with pytest.raises(SeamlineError, match=r"(?i)certificate"):
         write(f"{mysql.url}?ca={certify('IP:127.0.0.1')}", ranges=ranges(1))
+
+
+@contextlib.contextmanager
+def account_on_a_server_with(*options):
+    """The URL of a user with a password who has not yet logged in, and a reader of that database."""
+    with (
+        required("this test needs a server of its own"),
+        own_mysql_server(*options) as base,
+        contextlib.closing(MysqlReader(base)) as mysql,
+    ):
+        mysql.sql("CREATE USER me IDENTIFIED WITH caching_sha2_password BY 'hunter2'")
+        mysql.sql(f"GRANT ALL ON {mysql.database}.* TO me")
+        yield mysql.url.replace("root@", "me:hunter2@"), mysql
+
+
+def test_a_certificate_must_come_from_the_ca_and_name_the_host(certify):
+    trusted = certify("IP:127.0.0.1")
+    tls = f"--ssl-cert={trusted}", f"--ssl-key={trusted.with_suffix('.key')}"
+    with account_on_a_server_with(*tls) as (url, mysql):
+        write(f"{url}?ca={trusted}", ranges=ranges(1))
+        assert mysql.rows("ranges", "label") == [("x",)]
+        with pytest.raises(SeamlineError, match="Hostname mismatch"):
+            write(f"{url.replace('127.0.0.1', 'localhost')}?ca={trusted}", ranges=ranges(1))
+
+
+def test_the_password_never_travels_in_the_clear(certify):
+    with account_on_a_server_with("--tls-version=") as (url, mysql):
+        with pytest.raises(SeamlineError, match="offers no TLS, so it was not sent"):
+            write(url, ranges=ranges(1))
+        with pytest.raises(SeamlineError, match="SSL is required"):
+            write(f"{url}?ca={certify('IP:127.0.0.1')}", ranges=ranges(1))
+        write(mysql.url, ranges=ranges(1))  # a login that needs no bare password still works
+        assert mysql.rows("ranges", "label") == [("x",)]
 
 
 @pytest.mark.parametrize("command", ["a delimiter b\nc", "#`delimiter \n#", "delimiter \\\n", "100%s"])

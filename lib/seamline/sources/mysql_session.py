@@ -1,8 +1,6 @@
-"""Connections to MySQL that behave alike whatever the server's defaults."""
+"""Transactions on MySQL, on pooled connections, whose failures are Seamline's errors."""
 
 import contextlib
-import socket
-import tempfile
 import weakref
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -14,14 +12,9 @@ import mysql.connector
 from mysql.connector import errorcode
 
 from seamline.errors import SeamlineError, UsageError
+from seamline.sources.mysql_connection import open_connection
 from seamline.sources.servers import CONNECT_SECONDS, Server, TransientError, check_version, parse_server
 
-# Strict mode refuses what would be cut. With no backslash escapes, a quote is all that text must escape.
-_SETTINGS = (
-    "SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_BACKSLASH_ESCAPES,NO_ENGINE_SUBSTITUTION', "
-    "time_zone = '+00:00', transaction_isolation = 'READ-COMMITTED', lock_wait_timeout = 60, "
-    "wait_timeout = 600, net_write_timeout = 3600, sql_select_limit = DEFAULT, sql_safe_updates = 0"
-)
 _TRANSIENT = {
     errorcode.CR_CONN_HOST_ERROR,
     errorcode.CR_SERVER_GONE_ERROR,
@@ -93,6 +86,7 @@ def quoted(name: str) -> str:
 
 
 def literal(value: int | Decimal | bytes | str | datetime) -> str:
+    """A session has no backslash escapes, so only quotes are special."""
     if isinstance(value, int | Decimal):
         return f"{Decimal(value):f}"
     if isinstance(value, bytes | bytearray):
@@ -134,11 +128,7 @@ class Pool:
             if (connection := self._idle.pop()).is_connected():
                 return connection
             connection.shutdown()
-        connection = _open(self.server, self.in_database)
-        # The connector has no option for this, and without it each long statement waits for a delayed ACK.
-        with contextlib.suppress(AttributeError):
-            connection._socket.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return connection
+        return open_connection(self.server, self.in_database)
 
 
 @contextlib.contextmanager
@@ -165,27 +155,3 @@ def _own_errors(server: Server) -> Iterator[None]:
         raise kind(f"{server.name}: {error.msg}") from error
     except OSError as error:
         raise TransientError(f"{server.name}: {error.strerror or error}") from error
-
-
-def _open(server: Server, in_database: bool) -> Any:
-    with contextlib.ExitStack() as stack:
-        tls: dict[str, Any] = {}
-        if server.authority:
-            file = stack.enter_context(tempfile.NamedTemporaryFile("w", suffix=".pem"))
-            print(server.authority, file=file, flush=True)
-            tls = {"ssl_ca": file.name, "ssl_verify_cert": True, "ssl_verify_identity": True}
-        return mysql.connector.connect(
-            host=server.host.strip("[]"),
-            port=server.port,
-            user=server.user,
-            password=server.password,
-            database=server.path if in_database else "",
-            charset="utf8mb4",
-            collation="utf8mb4_0900_bin",
-            init_command=_SETTINGS,
-            connection_timeout=CONNECT_SECONDS,
-            read_timeout=CONNECT_SECONDS,
-            write_timeout=CONNECT_SECONDS,
-            use_pure=True,  # the C extension loads on some systems only
-            **tls,
-        )
