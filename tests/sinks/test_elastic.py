@@ -105,6 +105,13 @@ def test_a_server_that_stays_busy_fails_the_run(elastic, monkeypatch):
     assert elastic.runs_held() == 0
 
 
+def test_a_request_that_is_too_large_names_the_limit(elastic):
+    proxy = elastic.proxy(lambda request, forward: (413, b"") if "_bulk" in request.path else forward())
+    with proxy, pytest.raises(SeamlineError, match=r"HTTP 413: .*http\.max_content_length"):
+        write(f"{proxy.url}/{elastic.prefix}", ranges=ranges(1))
+    assert elastic.runs_held() == 0
+
+
 def test_append_fails_while_the_server_is_down_and_works_once_it_is_back(elastic):
     down = []
     with elastic.proxy(lambda request, forward: None if down else forward()) as proxy:
@@ -185,6 +192,12 @@ def test_a_trusted_certificate_for_another_host_is_refused(elastic, certify):
     certificate = certify("DNS:other.example")
     with elastic.proxy(None, serving(certificate)) as proxy, pytest.raises(SeamlineError, match="mismatch"):
         write(f"{proxy.url}/{elastic.prefix}?ca={certificate}", ranges=ranges(1))
+
+
+def test_plain_http_to_a_tls_port_suggests_https(elastic, certify):
+    proxy = elastic.proxy(None, serving(certify("IP:127.0.0.1")))
+    with proxy, pytest.raises(SeamlineError, match=r"write elasticsearch\+https://"):
+        write(f"{proxy.url.replace('+https', '')}/{elastic.prefix}", ranges=ranges(1))
 
 
 def test_tls_is_verified_and_credentials_are_sent(elastic, certify, monkeypatch):

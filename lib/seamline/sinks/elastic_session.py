@@ -4,6 +4,7 @@ import contextlib
 import re
 import ssl
 from collections.abc import Iterator
+from http import HTTPStatus
 from typing import Any
 
 from elasticsearch import ApiError, Elasticsearch, SSLError, TransportError, UnsupportedProductError
@@ -47,15 +48,17 @@ def connect(server: Server, timeout: int) -> Iterator[Elasticsearch]:
         raise SeamlineError(f"{server.name}: the server is not Elasticsearch 8 or later") from error
     except ApiError as error:
         kind = TransientError if error.status_code in BUSY else SeamlineError
-        problem = error.body.get("error", "") if isinstance(error.body, dict) else error.body
-        raise kind(f"{server.name}: HTTP {error.status_code}: {explain(problem)}") from error
+        raise kind(f"{server.name}: HTTP {error.status_code}: {_refusal(error)}") from error
     except (SSLError, ssl.SSLError) as error:
-        hint = "; name its CA with ?ca=FILE" if "CERTIFICATE_VERIFY_FAILED" in _root(error) else ""
-        raise (SeamlineError if hint else TransientError)(
-            f"{server.name}: TLS failed: {_root(error)}{hint}"
-        ) from error
+        failure = f"{server.name}: TLS failed: {_root_cause(error)}"
+        if "CERTIFICATE_VERIFY_FAILED" in failure:
+            raise SeamlineError(f"{failure}; name its CA with ?ca=FILE") from error
+        raise TransientError(failure) from error
     except TransportError as error:
-        raise TransientError(f"{server.name}: no answer: {_root(error)}") from error
+        failure = f"{server.name}: no answer: {_root_cause(error)}"
+        if not secure and "Connection aborted" in failure:  # all that a TLS port does with plain HTTP
+            failure += "; if it uses TLS, write elasticsearch+https://"
+        raise TransientError(failure) from error
 
 
 def explain(problem: Any) -> str:
@@ -66,6 +69,12 @@ def explain(problem: Any) -> str:
     return f"{problem.get('type')}: {str(problem.get('reason'))[:300]}{cause}"
 
 
-def _root(error: BaseException) -> str:
+def _refusal(error: ApiError) -> str:
+    if error.status_code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:  # it comes with no body
+        return "the request is larger than the server's http.max_content_length, or a proxy's limit"
+    return explain(error.body.get("error", "") if isinstance(error.body, dict) else error.body or "")
+
+
+def _root_cause(error: BaseException) -> str:
     error = next(iter(getattr(error, "errors", ())), error)
     return str(error.__cause__ or error)
