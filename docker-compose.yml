@@ -78,6 +78,8 @@ services:
     hostname: jupyter
     command: [jupyter, lab, --ip=0.0.0.0, --no-browser]
     environment:
+      SEAMLINE_MYSQL_URL: &mysql mysql://seamline@mysql/seamline
+      SEAMLINE_ELASTICSEARCH_URL: &elasticsearch elasticsearch://elasticsearch/seamline
       SEAMLINE_MYSQL_PASSWORD: *password
     ports: ["127.0.0.1:8888:8888"]
     volumes: ["notebooks:/home/seamline/project/notebooks"]
@@ -88,8 +90,7 @@ services:
   demo:
     <<: *seamline
     profiles: [demo]
-    command: [sh, jobs/demo.sh, "spark://spark-master:7077",
-              --to, "mysql://seamline@mysql/seamline", --to, "elasticsearch://elasticsearch/seamline"]
+    command: [sh, jobs/demo.sh, "spark://spark-master:7077", --to, *mysql, --to, *elasticsearch]
     environment:
       SEAMLINE_MYSQL_PASSWORD: *password
     depends_on:

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -41,6 +42,12 @@ def test_the_stack_is_pinned_checked_and_private(services):
         assert name == "demo" or service["healthcheck"]["test"], name
         assert all(port["host_ip"] == "127.0.0.1" for port in service.get("ports", ())), name
         assert all(volume["type"] == "volume" for volume in service.get("volumes", ())), name
+
+
+def test_jupyter_has_the_variables_that_the_database_notebook_reads(services):
+    wanted = set(re.findall(r"SEAMLINE_[A-Z]+_URL", (ROOT / "notebooks/3-databases.ipynb").read_text()))
+    hosts = {urlsplit(services["jupyter"]["environment"][name]).hostname for name in wanted}
+    assert hosts == {"mysql", "elasticsearch"}
 
 
 def test_the_demo_fills_every_table_of_both_stores(services, mysql, elastic, tmp_path):
