@@ -97,7 +97,7 @@ class ElasticReader:
         elif server.user:
             headers = urllib3.make_headers(basic_auth=f"{server.user}:{server.password}")
         secure = server.scheme.endswith("https")
-        trust = {"ssl_context": ssl.create_default_context(cadata=server.authority or None)} if secure else {}
+        trust = {"ssl_context": ssl.create_default_context(cadata=server.ca_text or None)} if secure else {}
         pool = urllib3.PoolManager(maxsize=16, headers=headers, **trust)
         return Proxy(f"http{'s' * secure}://{server.host}:{server.port}", meddle, tls, pool)
 

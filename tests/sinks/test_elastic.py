@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from seamline.errors import SeamlineError
-from seamline.sinks import elastic_rows
+from seamline.sinks import elastic_rows, leases
 from seamline.sinks import store as stores
 from seamline.sinks.databases import database_destination
 from seamline.sinks.tables import JOBS
@@ -149,7 +149,7 @@ def test_a_run_that_is_published_just_as_it_is_swept_survives(elastic, monkeypat
 
     with opened(elastic.url, dataset="slow") as sleeper, elastic.proxy(owner_wakes) as proxy:
         load(sleeper, "ranges", ranges(1))
-        monkeypatch.setattr(stores, "LEASE_SECONDS", -1)
+        monkeypatch.setattr(leases, "LEASE_SECONDS", -1)
         write(f"{proxy.url}/{elastic.prefix}", ranges=ranges(1))
     assert elastic.rows("ranges", "dataset") == [("day",), ("slow",)]
 

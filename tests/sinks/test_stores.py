@@ -17,6 +17,7 @@ import pytest
 
 from seamline.engines.local import LocalEngine
 from seamline.errors import SeamlineError, UsageError
+from seamline.sinks import leases
 from seamline.sinks import store as stores
 from seamline.sinks.base import Output
 from seamline.sinks.databases import database_destination
@@ -187,9 +188,9 @@ def test_a_killed_job_shows_nothing_and_a_later_run_clears_it_away(store):
 
 def test_a_run_elsewhere_is_removed_only_once_its_lease_has_run_out(store, monkeypatch):
     def elsewhere(age):
-        lease = stores.Lease(f"another-machine {os.getpid()}", int(time.time()) - age)
+        lease = leases.Lease(f"another-machine {os.getpid()}", int(time.time()) - age)
         with monkeypatch.context() as patch:
-            patch.setattr(stores.Lease, "now", lambda: lease)
+            patch.setattr(leases.Lease, "now", lambda: lease)
             return stack.enter_context(opened(store.url, dataset=f"aged {age}"))
 
     with contextlib.ExitStack() as stack:

@@ -2,7 +2,8 @@ import pytest
 
 from seamline.errors import SeamlineError, UsageError, redact
 from seamline.sinks.databases import database_destination
-from seamline.sources.servers import TransientError, parse_server, persist
+from seamline.sources.retries import TransientError, retry
+from seamline.sources.servers import parse_server
 
 
 @pytest.mark.parametrize("password", ["plain", "a@b", "a/b?c#d", "a:b", "x@host/db"])
@@ -41,4 +42,4 @@ def test_only_failures_that_may_pass_are_retried():
         raise failures.pop()
 
     with pytest.raises(SeamlineError, match="for good"):
-        persist(action, 60)
+        retry(action, 60)

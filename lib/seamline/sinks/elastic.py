@@ -21,9 +21,11 @@ from elasticsearch import ApiError, BadRequestError, Elasticsearch, NotFoundErro
 from seamline.errors import SeamlineError
 from seamline.sinks.elastic_rows import KEYWORD, ElasticRows, mappings_of
 from seamline.sinks.elastic_session import connect, elastic_server
-from seamline.sinks.store import Lease, Put, RunRemovedError, Store
+from seamline.sinks.leases import Lease
+from seamline.sinks.store import Put, RunRemovedError, Store
 from seamline.sinks.tables import JOBS
-from seamline.sources.servers import CONNECT_SECONDS, FORMAT_VERSION, TransientError, check_version
+from seamline.sources.retries import TransientError
+from seamline.sources.servers import CONNECT_SECONDS, FORMAT_VERSION, check_version
 
 _GRACE_SECONDS = 0.5  # for searches that chose the old index just before the swap
 _RUN_FIELDS = {
@@ -44,13 +46,13 @@ class ElasticStore(Store):
         self._replaced = False
 
     @property
-    def slot(self) -> str:
+    def dataset_alias(self) -> str:
         digest = hashlib.sha256(f"{self.job}/{self.run.dataset}".encode()).hexdigest()[:20]
         return f"{self.prefix}.{digest}"
 
     @property
     def index(self) -> str:
-        return f"{self.slot}.{self.token}"
+        return f"{self.dataset_alias}.{self.token}"
 
     def _client(self) -> AbstractContextManager[Elasticsearch]:
         return connect(self.server, self.timeout)
@@ -130,8 +132,11 @@ class ElasticStore(Store):
 
     def _swap(self) -> None:
         with self._client() as client:
-            runs = {name: aliases for name, (aliases, _) in self._indices(client, f"{self.slot}.*").items()}
-            if self.slot in runs.get(self.index, ()):  # by an attempt whose answer was lost
+            runs = {
+                name: aliases
+                for name, (aliases, _) in self._indices(client, f"{self.dataset_alias}.*").items()
+            }
+            if self.dataset_alias in runs.get(self.index, ()):  # by an attempt whose answer was lost
                 return
             if not runs.get(self.index):
                 raise RunRemovedError(self.name)
@@ -142,7 +147,9 @@ class ElasticStore(Store):
             ]
             actions += [
                 {"add": {"index": self.index, "alias": alias, **settings}}
-                for alias, settings in (self._views() | {self.slot: {"is_write_index": True}}).items()
+                for alias, settings in (
+                    self._views() | {self.dataset_alias: {"is_write_index": True}}
+                ).items()
             ]
             try:
                 client.indices.update_aliases(actions=actions)

@@ -10,11 +10,12 @@ import polars as pl
 from seamline.engines.base import MIB
 from seamline.errors import SeamlineError
 from seamline.sinks.base import Key
-from seamline.sinks.elastic_session import BUSY, connect, explain
+from seamline.sinks.elastic_session import BUSY, connect, error_text
 from seamline.sinks.encode import times_as_text
 from seamline.sinks.store import RunRemovedError
 from seamline.sinks.tables import COLUMNS, Kind, bounded, numbered, origin
-from seamline.sources.servers import Server, TransientError, persist
+from seamline.sources.retries import TransientError, retry
+from seamline.sources.servers import Server
 
 REQUEST_BYTES = 2 * MIB
 _LONGEST_DOCUMENT = 100 * MIB  # the server's default limit on a request
@@ -51,7 +52,7 @@ class ElasticRows:
         for piece in numbered(rows):
             for start, stretch in bounded(self._operations(table, key, piece), REQUEST_BYTES):
                 waiting = dict(enumerate(re.findall(rb".*\n.*\n", stretch), start))
-                persist(partial(self._send, table, piece, waiting), self.patience)
+                retry(partial(self._send, table, piece, waiting), self.patience)
 
     def _operations(self, table: str, key: Key, rows: pl.DataFrame) -> pl.Series:
         """An id comes from the row's place in the run, so writing it again replaces it."""
@@ -86,9 +87,11 @@ class ElasticRows:
                 raise RunRemovedError(name)
             if result["status"] not in BUSY:
                 raise SeamlineError(
-                    f"{name}: {origin(table, rows, index)} was refused: {explain(result['error'])}"
+                    f"{name}: {origin(table, rows, index)} was refused: {error_text(result['error'])}"
                 )
         for index in waiting.keys() - failed.keys():
             del waiting[index]
         if failed:
-            raise TransientError(f"{name}: it keeps rejecting rows: {explain(failed[min(failed)]['error'])}")
+            raise TransientError(
+                f"{name}: it keeps rejecting rows: {error_text(failed[min(failed)]['error'])}"
+            )

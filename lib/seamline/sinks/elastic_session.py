@@ -10,7 +10,8 @@ from typing import Any
 from elasticsearch import ApiError, Elasticsearch, SSLError, TransportError, UnsupportedProductError
 
 from seamline.errors import SeamlineError, UsageError
-from seamline.sources.servers import Server, TransientError, parse_server
+from seamline.sources.retries import TransientError
+from seamline.sources.servers import Server, parse_server
 
 BUSY = (429, 502, 503, 504)
 
@@ -38,8 +39,8 @@ def connect(server: Server, timeout: int) -> Iterator[Elasticsearch]:
         settings["basic_auth"] = (server.user, server.password)
     secure = server.scheme.endswith("https")
     try:
-        if secure and server.authority:
-            settings["ssl_context"] = ssl.create_default_context(cadata=server.authority)
+        if secure and server.ca_text:
+            settings["ssl_context"] = ssl.create_default_context(cadata=server.ca_text)
             # Python 3.13 turns this on, and the CA that Elasticsearch makes for itself does not pass it.
             settings["ssl_context"].verify_flags &= ~ssl.VERIFY_X509_STRICT
         with Elasticsearch(f"http{'s' * secure}://{server.host}:{server.port}", **settings) as client:
@@ -61,18 +62,18 @@ def connect(server: Server, timeout: int) -> Iterator[Elasticsearch]:
         raise TransientError(failure) from error
 
 
-def explain(problem: Any) -> str:
+def error_text(problem: Any) -> str:
     """The text of an error object in a response."""
     if not isinstance(problem, dict):
         return str(problem)[:300]
-    cause = f" ({explain(problem['caused_by'])})" if "caused_by" in problem else ""
+    cause = f" ({error_text(problem['caused_by'])})" if "caused_by" in problem else ""
     return f"{problem.get('type')}: {str(problem.get('reason'))[:300]}{cause}"
 
 
 def _refusal(error: ApiError) -> str:
     if error.status_code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:  # it comes with no body
         return "the request is larger than the server's http.max_content_length, or a proxy's limit"
-    return explain(error.body.get("error", "") if isinstance(error.body, dict) else error.body or "")
+    return error_text(error.body.get("error", "") if isinstance(error.body, dict) else error.body or "")
 
 
 def _root_cause(error: BaseException) -> str:

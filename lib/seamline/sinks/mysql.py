@@ -6,9 +6,10 @@ from contextlib import AbstractContextManager
 
 from seamline.errors import UsageError
 from seamline.sinks.base import Run
+from seamline.sinks.leases import Lease
 from seamline.sinks.mysql_rows import MysqlRows
 from seamline.sinks.mysql_schema import prepare_database
-from seamline.sinks.store import Lease, Put, RunRemovedError, Store
+from seamline.sinks.store import Put, RunRemovedError, Store
 from seamline.sinks.tables import JOBS
 from seamline.sources.mysql_session import Pool, Session, mysql_server
 from seamline.sources.mysql_slices import primary_key, slices_by_key

@@ -13,7 +13,7 @@ from seamline.sinks.base import Key
 from seamline.sinks.store import RunRemovedError
 from seamline.sinks.tables import bounded, numbered, origin
 from seamline.sources.mysql_session import Pool, quoted
-from seamline.sources.servers import persist
+from seamline.sources.retries import retry
 
 _STATEMENT_BYTES = MIB // 16  # the server parses longer statements more slowly
 _PACKET_OVERHEAD = 1024
@@ -27,7 +27,7 @@ class MysqlRows:
     patience: float
 
     def __call__(self, table: str, key: Key, rows: pl.DataFrame) -> None:
-        persist(partial(self._insert, table, key, rows), self.patience)
+        retry(partial(self._insert, table, key, rows), self.patience)
 
     def _insert(self, table: str, key: Key, rows: pl.DataFrame) -> None:
         """A block is one transaction, so a duplicate key means that an earlier attempt stored all of it."""

@@ -8,7 +8,8 @@ from pathlib import Path
 from seamline.errors import SeamlineError
 from seamline.sinks.tables import COLUMNS
 from seamline.sources.mysql_session import NoDatabaseError, Pool, Session, connect, quoted
-from seamline.sources.servers import FORMAT_VERSION, TransientError
+from seamline.sources.retries import TransientError
+from seamline.sources.servers import FORMAT_VERSION
 
 _LOCK_SECONDS = 60
 _VERSIONS = """CREATE TABLE IF NOT EXISTS seamline_schema (

@@ -1,29 +1,26 @@
 """What MySQL and Elasticsearch share: a run loads out of sight, is counted, and is shown in one step."""
 
 import contextlib
-import os
 import re
-import socket
 import threading
-import time
 import uuid
 from abc import abstractmethod
 from collections.abc import Callable, Collection
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
 from seamline.errors import SeamlineError, UsageError, notes
 from seamline.sinks.base import Destination, Key, Output, Run, Writer
+from seamline.sinks.leases import RENEWAL_SECONDS
 from seamline.sinks.tables import COLUMNS, JOBS, conform
-from seamline.sources.servers import Server, TransientError, persist
+from seamline.sources.retries import TransientError, retry
+from seamline.sources.servers import Server
 
 PATIENCE = 45.0  # seconds for which a batch job bears with a failing server
-RENEWAL_SECONDS = 60.0
-LEASE_SECONDS = 900
-LONGEST_DATASET = 200
+_LONGEST_DATASET = 200
 _BATCH_TIMEOUT, _LIVE_TIMEOUT = 300, 10
 
 # Stores a table's block of rows under its key. Doing so twice leaves one copy.
@@ -33,24 +30,6 @@ Put = Callable[[str, Key, pl.DataFrame], None]
 class RunRemovedError(SeamlineError):
     def __init__(self, name: str) -> None:
         super().__init__(f"{name}: this run's rows were removed, as if it had been abandoned; run it again")
-
-
-class Lease(NamedTuple):
-    """Which process is loading a run, and when it last said so."""
-
-    owner: str
-    renewed: int
-
-    @classmethod
-    def now(cls) -> "Lease":
-        return cls(f"{_machine()} {os.getpid()}", int(time.time()))
-
-    @property
-    def is_abandoned(self) -> bool:
-        machine, _, process = self.owner.rpartition(" ")
-        return time.time() - self.renewed > LEASE_SECONDS or (
-            machine == _machine() and not _exists(int(process))
-        )
 
 
 class Store(Destination):
@@ -113,9 +92,9 @@ class Store(Destination):
 
     def seal(self, run: Run) -> None:
         self.run = run
-        persist(self._record, PATIENCE)
+        retry(self._record, PATIENCE)
         for table, content in self.contents.items():
-            found = persist(partial(self._count, table), PATIENCE)
+            found = retry(partial(self._count, table), PATIENCE)
             if found != content["rows"]:
                 raise SeamlineError(
                     f"{self.name}: {content['rows']:,} rows of {table} were written, but it holds {found:,}"
@@ -123,7 +102,7 @@ class Store(Destination):
 
     def publish(self, run: Run) -> None:
         try:
-            persist(self._swap, PATIENCE)
+            retry(self._swap, PATIENCE)
         except TransientError as error:
             raise SeamlineError(
                 f"{error}; if only its answer was lost, `runs` there shows this run"
@@ -157,12 +136,11 @@ class Store(Destination):
 
     def append(self, table: str, batch: int, rows: pl.DataFrame) -> None:
         """Add rows to a live run. After an error the caller repeats the call, with the same rows."""
-        write = partial(_write, table=table, rows_of=lambda item: item, key=(batch, 0), item=rows)
         try:
-            write(self._put(0))
+            _store(self._put(0), table, (batch, 0), rows)
         except RunRemovedError:  # a batch run has replaced the dataset
             self._begin()
-            write(self._put(0))
+            _store(self._put(0), table, (batch, 0), rows)
 
     def summary(self) -> dict[str, Any]:
         """The run as `runs` shows it. Times are UTC without a zone."""
@@ -178,8 +156,8 @@ class Store(Destination):
         }
 
     def _adopt(self, run: Run) -> None:
-        if not (0 < len(run.dataset) <= LONGEST_DATASET and run.dataset.isprintable()):
-            raise UsageError(f"a dataset's name is 1 to {LONGEST_DATASET} printable characters")
+        if not (0 < len(run.dataset) <= _LONGEST_DATASET and run.dataset.isprintable()):
+            raise UsageError(f"a dataset's name is 1 to {_LONGEST_DATASET} printable characters")
         self.run = run
 
     def _keep_lease(self) -> None:
@@ -189,7 +167,10 @@ class Store(Destination):
 
 
 def _write(put: Put, table: str, rows_of: Callable[[Any], pl.DataFrame], key: Key, item: Any) -> int:
-    rows = rows_of(item)
+    return _store(put, table, key, rows_of(item))
+
+
+def _store(put: Put, table: str, key: Key, rows: pl.DataFrame) -> int:
     if rows.height:
         put(table, key, conform(table, rows))
     return rows.height
@@ -197,17 +178,3 @@ def _write(put: Put, table: str, rows_of: Callable[[Any], pl.DataFrame], key: Ke
 
 def _encodable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
-
-
-def _machine() -> str:
-    """Containers may share a host name, yet number their processes apart."""
-    namespace = "/proc/self/ns/pid"
-    return f"{socket.gethostname()}/{os.stat(namespace).st_ino if os.path.exists(namespace) else 0}"
-
-
-def _exists(process: int) -> bool:
-    try:
-        os.kill(process, 0)
-    except OSError as error:
-        return not isinstance(error, ProcessLookupError)
-    return True

@@ -23,9 +23,9 @@ _SETTINGS = (
 def open_connection(server: Server, in_database: bool) -> MySQLConnection:
     with contextlib.ExitStack() as stack:
         tls: dict[str, Any] = {}
-        if server.authority:
+        if server.ca_text:
             file = stack.enter_context(tempfile.NamedTemporaryFile("w", suffix=".pem"))
-            print(server.authority, file=file, flush=True)
+            print(server.ca_text, file=file, flush=True)
             tls = {"ssl_ca": file.name, "ssl_verify_cert": True, "ssl_verify_identity": True}
         return _Connection(
             host=server.host.strip("[]"),

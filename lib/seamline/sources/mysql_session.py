@@ -13,7 +13,8 @@ from mysql.connector import errorcode
 
 from seamline.errors import SeamlineError, UsageError
 from seamline.sources.mysql_connection import open_connection
-from seamline.sources.servers import CONNECT_SECONDS, Server, TransientError, check_version, parse_server
+from seamline.sources.retries import TransientError
+from seamline.sources.servers import CONNECT_SECONDS, Server, check_version, parse_server
 
 _TRANSIENT = {
     errorcode.CR_CONN_HOST_ERROR,

@@ -1,13 +1,10 @@
-"""Database URLs, the secrets that go with them, and patience with servers that falter."""
+"""Database servers: their URLs, the secrets that go with them, and the format that they hold."""
 
 import os
-import random
 import re
-import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 from urllib.parse import unquote
 
 from seamline.errors import SeamlineError, UsageError
@@ -15,18 +12,12 @@ from seamline.errors import SeamlineError, UsageError
 FORMAT_VERSION = 1  # of what is stored, in MySQL and in Elasticsearch
 CONNECT_SECONDS = 5
 
-Result = TypeVar("Result")
-
 # The password runs to the last @, so one that was pasted in unescaped is not taken for the host.
 _URL = re.compile(
     r"(?P<scheme>[a-z+]+)://(?:(?P<user>[^:/@\s]*)(?::(?P<password>\S*))?@)?"
     r"(?P<host>[\w.-]+|\[[0-9a-fA-F:.]+\])(?::(?P<port>\d{1,5}))?"
     r"(?:/(?P<path>[^/?@]*)/?)?(?:\?(?P<query>.*))?"
 )
-
-
-class TransientError(SeamlineError):
-    """A failure that may pass: a lost connection, a deadlock, a full queue."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +29,7 @@ class Server:
     path: str
     password: str = field(repr=False)
     parameters: dict[str, str] = field(repr=False)
-    authority: str = field(repr=False)  # the CA file's text, since executors may not have the file
+    ca_text: str = field(repr=False)  # not a path, since executors may not have the file
 
     @property
     def name(self) -> str:
@@ -73,11 +64,11 @@ def parse_server(url: str, port: int, parameters: Collection[str] = ()) -> Serve
         unquote(parts["path"] or ""),
         unquote(parts["password"] or "") or from_environment("password"),
         given,
-        _read_authority(given.get("ca") or from_environment("ca")),
+        _read_ca(given.get("ca") or from_environment("ca")),
     )
 
 
-def _read_authority(path: str) -> str:
+def _read_ca(path: str) -> str:
     try:
         text = Path(path).read_text("ascii", "ignore") if path else ""
     except OSError as error:
@@ -93,17 +84,3 @@ def check_version(name: str, version: int) -> None:
             f"{name}: it holds format version {version}, and this Seamline knows up to {FORMAT_VERSION}; "
             "upgrade Seamline"
         )
-
-
-def persist(action: Callable[[], Result], patience: float) -> Result:
-    """Repeat an idempotent action, at growing intervals, until `patience` seconds after it first failed."""
-    pause, deadline = 0.05, None
-    while True:
-        try:
-            return action()
-        except TransientError:
-            deadline = deadline or time.monotonic() + patience
-            if time.monotonic() >= deadline:
-                raise
-        time.sleep(pause * random.uniform(0.5, 1))  # so that tasks do not all return at once
-        pause = min(pause * 2, 5)
