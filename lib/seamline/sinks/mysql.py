@@ -6,9 +6,10 @@ from contextlib import AbstractContextManager
 
 from seamline.errors import UsageError
 from seamline.sinks.base import Run
+from seamline.sinks.leases import Lease
 from seamline.sinks.mysql_rows import MysqlRows
 from seamline.sinks.mysql_schema import prepare_database
-from seamline.sinks.store import Lease, Put, RunRemovedError, Store
+from seamline.sinks.store import Put, RunRemovedError, Store
 from seamline.sinks.tables import JOBS
 from seamline.sources.mysql_session import Pool, Session, mysql_server
 from seamline.sources.mysql_slices import primary_key, slices_by_key
@@ -116,7 +117,7 @@ def _delete(session: Session, run: int, job: str) -> None:
     for table in JOBS[job]:
         # DELETE with a LIMIT would pass over the rows that are not yet purged, again and again.
         rows, key = f"seamline_{table} WHERE run = {run}", primary_key(session, f"seamline_{table}")[1:]
-        for piece in slices_by_key(session, rows, key, _ROWS_PER_DELETE):
-            session.change(f"DELETE FROM {rows} AND ({piece.condition})", *piece.values)
+        for condition in slices_by_key(session, rows, key, _ROWS_PER_DELETE):
+            session.change(f"DELETE FROM {rows} AND ({condition})")
     session.change("DELETE FROM seamline_leases WHERE run = %s", run)
     session.change("DELETE FROM seamline_runs WHERE id = %s", run)
