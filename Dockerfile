@@ -9,7 +9,7 @@ RUN apt-get update \
 
 WORKDIR /home/seamline/project
 COPY --chown=seamline . .
-RUN pip install --no-cache-dir '.[notebooks]' 'jupyterlab>=4.4,<5' && chown seamline .
+RUN pip install --no-cache-dir -c constraints.txt '.[notebooks]' 'jupyterlab>=4.4,<5' && chown seamline .
 
 USER seamline
 ENV PYSPARK_PYTHON=/usr/local/bin/python

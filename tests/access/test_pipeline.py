@@ -19,7 +19,7 @@ from seamline.access.tracker import Tracker, alerts_of
 from seamline.engines.local import LocalEngine
 from seamline.fields.text import lines_of
 from seamline.options import AlertOptions, ListOptions, TrafficOptions
-from seamline.sources.files import find_sources
+from seamline.sources.finding import find_sources
 from seamline.sources.rejects import Tally, name_rejects
 from tests.access import oracle
 from tests.access.oracle import START, Hit

@@ -9,7 +9,7 @@ from seamline.access.pipeline import Traffic
 from seamline.access.reader import parse_files
 from seamline.engines.local import LocalEngine
 from seamline.live.view import View
-from seamline.sources.files import find_sources
+from seamline.sources.finding import find_sources
 from tests.live.rig import START, Rig, Scripted, line
 
 RULES = {"error_share": 0.3, "error_min_hits": 3, "floor": 0.3, "per": (("section", 0.5),)}

@@ -5,7 +5,7 @@ from seamline.engines.local import LocalEngine
 from seamline.logs.outputs import SCHEMA, log_records
 from seamline.logs.pipeline import index_files, merge_files
 from seamline.options import TimeOptions
-from seamline.sources.files import find_sources
+from seamline.sources.finding import find_sources
 
 
 def merge_on(engine, paths, **options):

@@ -10,7 +10,7 @@ from seamline.errors import SeamlineError
 from seamline.logs import index as index_module
 from seamline.logs.pipeline import index_files, merge_files
 from seamline.options import TimeOptions
-from seamline.sources.files import find_sources
+from seamline.sources.finding import find_sources
 from tests.logs.conftest import merge_on
 from tests.logs.oracle import OPTIONS, write_logs
 

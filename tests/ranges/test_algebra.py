@@ -14,10 +14,11 @@ from seamline.engines.local import LocalEngine
 from seamline.options import ListOptions, Operation
 from seamline.ranges import algebra, lookup
 from seamline.ranges.compare import compare
+from seamline.ranges.finding import find_inputs
 from seamline.ranges.flatten import flatten
 from seamline.ranges.forms import ranges_output
-from seamline.ranges.inputs import Lists, find_inputs
-from seamline.sources.files import find_sources
+from seamline.ranges.inputs import Lists
+from seamline.sources.finding import find_sources
 from tests.ranges import oracle
 
 OPERATIONS = [

@@ -1,3 +1,5 @@
+from ipaddress import ip_address, ip_network
+
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -65,3 +67,32 @@ def test_spark_sets_and_mixed_inputs(spark):
     )
     left = seamline.subtract(sets, minus=pl.DataFrame({"cidr": ["0.0.0.0/29"]}))
     assert [tuple(row) for row in left.collect()] == [("0.0.0.8", "0.0.0.9")]
+
+
+def test_lookup_replaces_a_column_only_when_it_is_named():
+    asked = pl.DataFrame({"ip": ["10.0.0.4"], "label": ["mine"]})
+    with pytest.raises(seamline.UsageError, match="into="):
+        seamline.lookup(asked, pl.DataFrame(LISTED))
+    assert seamline.lookup(asked, pl.DataFrame(LISTED), into="label").rows() == [("10.0.0.4", "narrow")]
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        pd.Series(["10.0.0.4", None]),
+        pl.Series(["10.0.0.4", None]),
+        pd.DataFrame(["10.0.0.4", None]),
+        pd.DataFrame({"ip": [ip_address("10.0.0.4"), None]}),
+    ],
+)
+def test_lookup_takes_series_unnamed_columns_and_address_objects(asked):
+    assert list(seamline.lookup(asked, pl.DataFrame(LISTED))["label"]) == ["narrow", ""]
+
+
+def test_a_typed_entry_is_a_list_of_one():
+    left = seamline.subtract("10.0.0.0-10.0.0.9", minus=[ip_network("10.0.0.4/31"), "2001:db8::/32"])
+    assert pl.DataFrame(left).rows() == EXCLUSIVE
+    found = seamline.lookup(["10.0.0.4", "::1"], ["10.0.0.0/8", "10.0.0.0/24"])
+    assert pl.DataFrame(found).rows() == [("10.0.0.4", "10.0.0.0/24"), ("::1", "")]
+    with pytest.raises(seamline.SeamlineError, match="no such file"):
+        seamline.union("2024.01.15.txt")

@@ -286,3 +286,28 @@ def test_clients_may_carry_a_port_or_a_zone():
         b"7",
     ]
     assert parse_addresses(spans_of(texts)).families.tolist() == [4, 6, 6, 4, 0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "a.example\na.example\n10.0.0.7\n",
+        "a.example,200\na.example,200\n10.0.0.7,404\n",
+        "host,status\na.example,200\na.example,200\n10.0.0.7,404\n",
+        "Visitors\n\nwho;note\na.example;x\na.example;x\n10.0.0.7;y\n",
+        "Visitors\na.example\t200\t512\na.example\t200\t700\n10.0.0.7\t304\t900\n",
+    ],
+)
+def test_host_names_among_the_addresses_keep_their_rows(saved, content):
+    found = seamline.lookup(saved(content, "asked"), saved("10.0.0.0/24\n"))
+    assert rows(found) == [("a.example", ""), ("a.example", ""), ("10.0.0.7", "list")]
+
+
+def test_statuses_and_sizes_are_not_taken_for_addresses(saved):
+    found = seamline.lookup(saved("alpha 200 512\nbeta 304 700\n", "asked"), saved("0.0.0.0/0\n"))
+    assert [label for _, label in rows(found)] == ["", ""]
+
+
+def test_a_host_name_above_the_entries_is_noted(saved, caplog):
+    assert rows(seamline.union(saved("bad.example\n10.0.0.0/24\n"))) == [A]
+    assert "list.txt:1: skipped as a title" in caplog.text

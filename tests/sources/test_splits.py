@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from seamline.errors import SeamlineError
 from seamline.sources import splits
-from seamline.sources.files import BOM, find_sources, once_each
+from seamline.sources.files import BOM
+from seamline.sources.finding import find_sources, once_each
 from seamline.sources.splits import Split
 
 

@@ -24,7 +24,7 @@ class ListInputs:
     ) -> "ListInputs":
         if not (networks or exclude or proxies):
             return cls([], [], options)
-        from seamline.ranges.inputs import files_of, find_inputs
+        from seamline.ranges.finding import files_of, find_inputs
 
         groups = [find_inputs(given) if given else [] for given in (networks, exclude, proxies)]
         return cls(groups, [source for inputs in groups for source in files_of(inputs)], options)

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from seamline.access.directives import format_in
 from seamline.access.names import describes_hits
 from seamline.errors import UsageError
-from seamline.fields.layouts import parts_of
+from seamline.fields.strftime import parts_of
 
 _COMBINED = '$remote_addr $ident $remote_user [$time_local] "$request" $status $body_bytes_sent'
 _COMBINED += ' "$http_referer" "$http_user_agent" "$http_x_forwarded_for"'

@@ -5,10 +5,12 @@ import os
 import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
 from typing import Any
 
 import narwhals as nw
 import polars as pl
+from narwhals.dependencies import is_into_series, is_pandas_dataframe
 
 from seamline.engines.base import Engine
 from seamline.engines.choice import usable_memory
@@ -16,17 +18,24 @@ from seamline.engines.local import LocalEngine
 from seamline.errors import UsageError
 from seamline.options import EngineOptions
 from seamline.sinks.base import Output
-from seamline.sources.files import Source, find_sources, hold_pipes
+from seamline.sources.files import Source
+from seamline.sources.finding import find_sources, hold_pipes
 
-# A path, glob or URI; a Spark, Arrow, Polars or pandas DataFrame; or a list of those.
+# A path, glob or URI; a Spark, Arrow, Polars or pandas DataFrame or Series; or a list of those.
 Input = Any
 Frame = Any
+_IP_OBJECTS = (IPv4Address, IPv6Address, IPv4Network, IPv6Network)
 
 
 def listed(given: Input) -> list[Any]:
     if isinstance(given, list | tuple):
         return [single for item in given for single in listed(item)]
-    return [] if given is None else [os.fspath(given) if isinstance(given, os.PathLike) else given]
+    if is_into_series(given):
+        series = nw.from_native(given, series_only=True)
+        return [series.alias(str(series.name or "address")).to_frame().to_native()]
+    if isinstance(given, os.PathLike):
+        return [os.fspath(given)]
+    return [] if given is None else [str(given) if isinstance(given, _IP_OBJECTS) else given]
 
 
 def is_spark(given: Any) -> bool:
@@ -63,7 +72,7 @@ class Call:
         table = native.collect()
         if isinstance(self.model, pl.DataFrame):
             return table
-        is_pandas = type(self.model).__module__.startswith("pandas")
+        is_pandas = is_pandas_dataframe(self.model)
         return table.to_pandas() if is_pandas else table.to_arrow(compat_level=pl.CompatLevel.oldest())
 
 
@@ -72,6 +81,11 @@ def as_polars(frame: Frame) -> pl.DataFrame:
         return frame.collect()
     if not hasattr(frame, "__arrow_c_stream__"):
         raise UsageError(f"expected a path or a DataFrame, not {type(frame).__name__}")
+    if is_pandas_dataframe(frame):
+        frame = frame.rename(columns=str)
+        for name in frame.columns[frame.dtypes == "object"]:
+            if any(isinstance(value, _IP_OBJECTS) for value in frame[name].dropna().head(1)):
+                frame[name] = frame[name].map(str, na_action="ignore")
     return frame if isinstance(frame, pl.DataFrame) else pl.DataFrame(frame)
 
 

@@ -15,7 +15,7 @@ from seamline.live.follow import Follower
 from seamline.live.timeline import Timeline, Update
 from seamline.live.watcher import Watcher
 from seamline.options import TABLES, MonitorOptions, parse_duration
-from seamline.sources.files import find_sources, once_each
+from seamline.sources.finding import find_sources, once_each
 
 
 def monitor(

@@ -11,7 +11,7 @@ from seamline.logs.outputs import log_records
 from seamline.logs.pipeline import index_files, merge_files, merge_records
 from seamline.logs.remarks import warn
 from seamline.options import TimeOptions, parse_time
-from seamline.sources.files import once_each
+from seamline.sources.finding import once_each
 
 
 def merge(

@@ -13,15 +13,17 @@ from typing import Any, TypedDict, Unpack
 
 import narwhals as nw
 
-from seamline.api.frames import Call, Frame, Input, is_spark, listed, start_call
+from seamline.api.frames import Call, Frame, Input, listed, start_call
 from seamline.errors import UsageError
 from seamline.options import ListOptions, Operation
 from seamline.ranges import algebra
 from seamline.ranges import compare as comparing
 from seamline.ranges import flatten as flattening
+from seamline.ranges.finding import files_or_entry, find_inputs
 from seamline.ranges.forms import ranges_output
-from seamline.ranges.inputs import Lists, find_inputs
+from seamline.ranges.inputs import Lists
 from seamline.ranges.lookup import SCHEMA, RangeJoin
+from seamline.sources.finding import hold_pipes
 
 
 class Reading(TypedDict, total=False):
@@ -84,31 +86,38 @@ def lookup(
     networks: Input,
     *,
     column: str | None = None,
-    into: str = "label",
+    into: str | None = None,
     label: str | int | None = None,
     **reading: Unpack[Reading],
 ) -> Frame:
-    """`addresses` with one more column, `into`: the label of the narrowest range that holds each address.
+    """`addresses` with one more column: the label of the narrowest range that holds each address.
 
-    The label is empty where there is no match or no address. Paths give the columns `address` and `into`.
+    The column is `label`, or `into`, which may replace one. It is empty for no match and for no address.
+    Paths and typed addresses give the columns `address` and the label.
     """
-    given = listed(addresses)
+    given, name = listed(addresses), into or "label"
     with start_call(given + listed(networks), reading.get("spark")) as call:
         join = RangeJoin.prepare(_lists(call, networks, _options(reading, label), labelled=True))
         if all(isinstance(item, str) for item in given):
-            tables = join.label_files(call.sources(given), (column,) if column else ())
+            sources = hold_pipes(call.engine, [source for item in given for source in files_or_entry(item)])
+            tables = join.label_files(sources, (column,) if column else ())
             return call.give_back(
-                tables.map(lambda table: table.select(*SCHEMA)).frame(SCHEMA).rename({"label": into})
+                tables.map(lambda table: table.select(*SCHEMA)).frame(SCHEMA).rename({"label": name})
             )
         if isinstance(addresses, list | tuple):
             raise UsageError("addresses is one DataFrame, or paths")
-        frame = nw.from_native(addresses)
-        column = _address_column(frame.collect_schema().names(), column)
-        if is_spark(addresses) or call.engine.name == "spark" or isinstance(frame, nw.LazyFrame):
-            return call.give_back(join.label_frame(call.adopt(addresses), column, into))
+        (table,) = given
+        frame = nw.from_native(table)
+        names = frame.collect_schema().names()
+        if into is None and name in names:
+            raise UsageError("the DataFrame has a column 'label' already; name the new one with into=")
+        column = _address_column(names, column)
+        if call.engine.name == "spark" or isinstance(frame, nw.LazyFrame):
+            return call.give_back(join.label_frame(call.adopt(table), column, name))
         # The other columns stay as they are, with their types and pandas' index.
-        labels = join.label_frame(call.adopt(frame.select(column).to_native()), column, into).select(into)
-        added = nw.from_native(call.give_back(labels), eager_only=True)[into]
+        asked = call.adopt(frame.get_column(column).alias("address").to_frame().to_native())
+        labels = call.give_back(join.label_frame(asked, "address", name).select(name))
+        added = nw.from_native(labels, eager_only=True)[name]
         if (index := nw.maybe_get_index(frame)) is not None:
             added = nw.from_native(added.to_native().set_axis(index), series_only=True)
         return frame.with_columns(added).to_native()
@@ -117,9 +126,15 @@ def lookup(
 def _address_column(names: list[str], column: str | None) -> str:
     from seamline.ranges.columns import is_range_name
 
-    candidates = [column] if column else names if len(names) == 1 else list(filter(is_range_name, names))
+    candidates = (
+        [column]
+        if column
+        else names
+        if len(names) == 1
+        else [name for name in names if is_range_name(str(name))]
+    )
     if len(candidates) != 1 or candidates[0] not in names:
-        raise UsageError(f"name the column of addresses with column=, one of {', '.join(names)}")
+        raise UsageError(f"name the column of addresses with column=, one of {', '.join(map(repr, names))}")
     return candidates[0]
 
 

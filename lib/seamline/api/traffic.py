@@ -27,7 +27,7 @@ from seamline.options import (
     parse_share,
     parse_time,
 )
-from seamline.sources.files import once_each
+from seamline.sources.finding import once_each
 
 Duration = int | str | timedelta
 _DURATIONS = {"interval", "window", "hold"}

@@ -61,7 +61,7 @@ def merge(
     from seamline.logs.pipeline import index_files, merge_files
     from seamline.logs.remarks import explain, warn
     from seamline.sinks.base import Catalogue
-    from seamline.sources.files import find_sources, hold_pipes, once_each
+    from seamline.sources.finding import find_sources, hold_pipes, once_each
 
     sources = once_each(find_sources(inputs))
     catalogue = Catalogue(dict.fromkeys(_FORMS, TABLE), [TABLE])

@@ -91,7 +91,8 @@ def monitor(
     from seamline.cli.runs import describe_run
     from seamline.engines.local import LocalEngine
     from seamline.live.session import Session
-    from seamline.sources.files import find_sources, is_uri, once_each
+    from seamline.sources.files import is_uri
+    from seamline.sources.finding import find_sources, once_each
 
     if follow and (not inputs or any(name == "-" or is_uri(name) for name in inputs)):
         raise UsageError("--follow needs local files, folders or globs")

@@ -182,9 +182,10 @@ def _run(
 ) -> None:
     from seamline.cli.job import start_job
     from seamline.ranges.algebra import apply
+    from seamline.ranges.finding import files_of, find_inputs
     from seamline.ranges.flatten import flatten
     from seamline.ranges.forms import inputs_output, ranges_output
-    from seamline.ranges.inputs import Lists, files_of, find_inputs
+    from seamline.ranges.inputs import Lists
     from seamline.sinks.base import Catalogue
 
     if "-" in inputs and "-" in minus:
@@ -230,14 +231,15 @@ def lookup(
       seamline ranges lookup clients.txt --networks offices.csv --networks cloud-ranges.json
     """
     from seamline.cli.job import start_job
-    from seamline.ranges.inputs import Lists, files_of, find_inputs
+    from seamline.ranges.finding import files_of, files_or_entry, find_inputs
+    from seamline.ranges.inputs import Lists
     from seamline.ranges.lookup import SCHEMA, RangeJoin, note_strangers
     from seamline.sinks.base import Catalogue, Output
-    from seamline.sources.files import find_sources, hold_pipes
+    from seamline.sources.finding import hold_pipes
 
     if addresses == "-" and "-" in networks:
         raise UsageError("standard input can be read only once")
-    sources, found = find_sources([addresses]), find_inputs(networks)
+    sources, found = files_or_entry(addresses), find_inputs(networks)
     catalogue = Catalogue(dict.fromkeys(TABLE_FORMS, "lookup"))
     with start_job(sources + files_of(found), catalogue, output, engine, _demand(found, True)) as job:
         join = RangeJoin.prepare(Lists(job.engine, found, lists, labelled=True))
@@ -269,7 +271,8 @@ def compare(
     """
     from seamline.cli.job import start_job
     from seamline.ranges import compare as comparing
-    from seamline.ranges.inputs import Lists, files_of, find_inputs
+    from seamline.ranges.finding import files_of, find_inputs
+    from seamline.ranges.inputs import Lists
     from seamline.sinks.base import Catalogue, Output
 
     found = find_inputs(inputs)

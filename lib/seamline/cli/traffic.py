@@ -55,7 +55,7 @@ def traffic(
     from seamline.engines.choice import Demand
     from seamline.sinks.base import Catalogue
     from seamline.sinks.choice import choose_destinations
-    from seamline.sources.files import find_sources, hold_pipes, once_each
+    from seamline.sources.finding import find_sources, hold_pipes, once_each
 
     if table and output.format in ("text", "html"):
         raise UsageError(f"--table goes with {', '.join(_TABLE_FORMS)}, not {output.format}")

@@ -19,6 +19,7 @@ def launch_settings(master: str, memory: int) -> dict[str, Any]:
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     quiet = Path(__file__).with_name("quiet.properties").as_uri()
     settings = {
+        "spark.app.name": "seamline",
         "spark.master": master,
         "spark.driver.memory": f"{min(max(memory >> 21, 1024), 8192)}m",
         "spark.driver.extraJavaOptions": f"-Dlog4j2.configurationFile={quiet}",

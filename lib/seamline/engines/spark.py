@@ -23,7 +23,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark import SparkFiles, StorageLevel
+from pyspark import SparkConf, SparkContext, SparkFiles, StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
@@ -58,19 +58,16 @@ class SparkEngine(Engine):
             self.cores = (os.cpu_count() or 1) if threads[1] == "*" else int(threads[1] or 1)
         else:
             self.cores = int(session.conf.get("spark.default.parallelism", None) or _CLUSTER_CORES)
-        self.on_one_machine = bool(threads)
+        self.on_one_machine = bool(threads) and ".connect." not in type(session).__module__
 
     @classmethod
     def start(cls, master: str | None, memory: int) -> SparkEngine:
         """Start a session for one run, or join the one that spark-submit has prepared."""
         warnings.filterwarnings("ignore", category=FutureWarning, module="pyspark")
-        builder = SparkSession.builder.appName("seamline").config("spark.redaction.regex", _SECRETS)
-        if "PYSPARK_GATEWAY_PORT" not in os.environ:
-            builder = builder.config(map=launch_settings(master or "local[*]", memory))
-        elif master:
-            builder = builder.master(master)
         try:
-            return cls(builder.getOrCreate(), owned=True)
+            return cls(_builder(master, memory).getOrCreate(), owned=True)
+        except SeamlineError:
+            raise
         except Exception as error:
             raise SeamlineError(f"Spark did not start; it needs Java 17 or later: {_cause(error)}") from error
 
@@ -80,7 +77,8 @@ class SparkEngine(Engine):
         def load(batches: Batches) -> Numbered:
             return ((part, pickle.loads(pickled[part])) for batch in batches for part in batch[0].to_pylist())
 
-        return SparkParts(self, self.session.range(len(items), numPartitions=max(len(items), 1)), load)
+        # Spark would make one task of a union of frames that have one partition each.
+        return SparkParts(self, self.session.range(len(items), numPartitions=max(len(items), 2)), load)
 
     def chain(self, collections: Sequence[Parts[Item]]) -> Parts[Item]:
         if len(collections) == 1:
@@ -92,7 +90,7 @@ class SparkEngine(Engine):
         ]
         while len(frames) > 1:
             frames.append(frames.pop(0).union(frames.pop(0)))
-        return SparkParts(self, frames[0], _unpack)
+        return SparkParts(self, frames[0], _unpack, in_order=False)
 
     def rows(self, frame: nw.LazyFrame[Any]) -> Parts[pl.DataFrame]:
         numbered = frame.to_native().withColumn("seamline_part", sql.spark_partition_id())
@@ -116,7 +114,7 @@ class SparkEngine(Engine):
         if self.on_one_machine:
             return str(path)
         self.session.addArtifact(str(path), file=True)
-        return f"spark-file:{path.name}"
+        return f"spark-file:{path}"
 
     def persist(self, frame: DataFrame) -> DataFrame:
         self.persisted.append(frame.persist(StorageLevel.DISK_ONLY))
@@ -156,9 +154,8 @@ class SparkParts(Parts[Item]):
     def keep(self, summarise: Callable[[Item], Made]) -> tuple[Parts[Item], list[Made]]:
         schema = "part long, item binary, summary binary"
         kept = self.engine.persist(self._apply(lambda part, item: _row(part, item, summarise(item)), schema))
-        return SparkParts(self.engine, kept.select("part", "item"), _unpack), _gather(
-            kept.select("part", "summary")
-        )
+        summaries = _gather(kept.select("part", "summary"))
+        return SparkParts(self.engine, kept.select("part", "item"), _unpack, self.in_order), summaries
 
     def collect(self) -> list[Item]:
         return _gather(self.packed())
@@ -200,9 +197,8 @@ class SparkParts(Parts[Item]):
     def throttle(self, tasks: int) -> Parts[Item]:
         if self.engine.on_one_machine and self.engine.cores <= tasks:
             return self
-        kept = (
-            self if self.run is _unpack else self.keep(lambda _: None)[0]
-        )  # the steps so far keep every core
+        # The steps so far keep every core.
+        kept = self if self.run is _unpack else self.keep(lambda _: None)[0]
         assert isinstance(kept, SparkParts)
         return replace(kept, source=kept.source.coalesce(tasks), in_order=False)
 
@@ -232,9 +228,24 @@ def _spare_libraries(modules: int) -> None:
     gc.freeze()
 
 
-def shared_file(name: str) -> str:
+def shared_file(path: str) -> str:
     """Where a file from `share` is, on the driver or an executor."""
-    return SparkFiles.get(name)
+    return path if os.path.exists(path) else SparkFiles.get(os.path.basename(path))
+
+
+def _builder(master: str | None, memory: int) -> SparkSession.Builder:
+    builder = SparkSession.builder
+    if "SPARK_REMOTE" in os.environ and not master:
+        return builder
+    os.environ.pop("SPARK_REMOTE", None)  # Spark refuses a master beside it
+    if "PYSPARK_GATEWAY_PORT" in os.environ:
+        settings = {"spark.master": master} if master else {}
+    else:
+        settings = launch_settings(master or "local[*]", memory)
+    # Only the JVM knows the site's own pattern of secrets, which ours must add to.
+    SparkContext._ensure_initialized(conf=SparkConf().setAll(list(settings.items())))
+    secrets = filter(None, [SparkConf().get("spark.redaction.regex"), _SECRETS])
+    return builder.config(map={**settings, "spark.redaction.regex": "|".join(secrets)})
 
 
 def _row(part: int, *items: Any) -> Batches:

@@ -17,6 +17,7 @@ import numpy as np
 from seamline.errors import SeamlineError, UsageError, excerpt
 from seamline.fields import stamps as step
 from seamline.fields.stamps import OPTIONAL, RECENT, SPACED, TWO_DIGITS, Layout, parse_stamps
+from seamline.fields.strftime import FRACTIONS, fault_in, parts_of, tokens_of
 from seamline.fields.text import Spans
 
 __all__ = ["AmbiguousDates", "Layout", "compile_layout", "field_layout"]
@@ -50,19 +51,6 @@ YEARLESS: list[tuple[str, ...]] = [
 ]
 ANY_TIME = "%H:%M%#S%.f%#p%~z"
 
-_SHORTHANDS = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S", "%D": "%m/%d/%y", "%R": "%H:%M", "%r": "%I:%M:%S %p"}
-_SHORTHANDS |= {"%c": "%a %b %e %H:%M:%S %Y", "%x": "%m/%d/%y", "%X": "%H:%M:%S", "%t": " "}
-_FRACTIONS = ("%f", "%N", "%L")
-# The directives that give each part of a stamp.
-_PARTS = {
-    "year": ("%Y", "%y", "%s", "%#s"),
-    "month": ("%m", "%b", "%B", "%h", "%j", "%s", "%#s"),
-    "day": ("%d", "%e", "%j", "%s", "%#s"),
-    "hour": ("%H", "%I", "%k", "%l", "%s", "%#s"),
-    "minute": ("%M", "%s", "%#s"),
-    "second": ("%S", "%#S", "%s", "%#s"),
-}
-_TOKEN = re.compile(r"%[-#~.:]?\d?.?|\s+|.", re.DOTALL)
 _NUMBERS = {
     "%Y": (step.YEAR, 4, 4),
     "%y": (step.SHORT_YEAR, 2, 2),
@@ -85,7 +73,7 @@ _OTHERS = {
     "%/": (step.DATE_MARK, 0),
     "%_": (step.GAP, 0),
     "%%": (step.LITERAL, ord("%")),
-    **dict.fromkeys(_FRACTIONS, (step.FRACTION, 0)),
+    **dict.fromkeys(FRACTIONS, (step.FRACTION, 0)),
     **dict.fromkeys(["%z", "%:z", "%Z"], (step.ZONE, 0)),
     **dict.fromkeys(["%b", "%B", "%h"], (step.MONTH_NAME, 0)),
     **dict.fromkeys(["%a", "%A"], (step.WEEKDAY, 0)),
@@ -107,7 +95,7 @@ class AmbiguousDates(SeamlineError):
 
 @functools.cache
 def compile_layout(strftime: str) -> Layout:
-    tokens = _tokens(strftime)
+    tokens = tokens_of(strftime)
     numeric = [token in _NUMBERS or token in ("%S", "%#S") for token in ["", *tokens, ""]]
     steps = []
     for index, token in enumerate(tokens):
@@ -126,37 +114,9 @@ def compile_layout(strftime: str) -> Layout:
             steps.append(step.SPACES)
         else:
             steps.extend(step.LITERAL | value << 8 for value in token.encode())
-    if fault := _fault(tokens):
+    if fault := fault_in(tokens):
         raise UsageError(f"the time format {strftime!r} {fault}; write it like '%Y-%m-%d %H:%M:%S'")
     return Layout(strftime, (*steps, step.END), has_year="year" in parts_of(strftime))
-
-
-def parts_of(strftime: str) -> set[str]:
-    """The parts of a stamp that a format gives, from `year` to `second`."""
-    tokens = set(_tokens(strftime))
-    return {part for part, directives in _PARTS.items() if tokens.intersection(directives)}
-
-
-def _tokens(strftime: str) -> list[str]:
-    expanded = re.sub("%.", lambda found: _SHORTHANDS.get(found[0], found[0]), strftime.strip())
-    expanded = re.sub(r"%s\.?%\d?[fNL]", "%s", expanded)  # an epoch number takes its own fraction
-    # Seconds may have a fraction that the format does not mention, unless another number could follow.
-    expanded = re.sub(r"%S(?![.,]|:?%(?!:?[zZpP]))", "%S%.f", expanded)
-    return [re.sub(r"^%[-\d]", "%", token) for token in _TOKEN.findall(expanded)]
-
-
-def _fault(tokens: Sequence[str]) -> str | None:
-    """What would make a format give wrong instants."""
-    for part in ("day", "month"):
-        if not set(tokens).intersection(_PARTS[part]):
-            return f"has no {part}"
-    if tokens.count("%m") > 1 or tokens.count("%M") > 1:
-        return "mixes up %m, the month, and %M, the minute"
-    if "%j" in tokens and not set(tokens).intersection(_PARTS["year"]):
-        return "has a day of the year but no year"
-    if {"%I", "%l"}.intersection(tokens) and not {"%p", "%P"}.intersection(tokens):
-        return "has a 12-hour clock but no %p"
-    return None
 
 
 def spelled(layout: Layout, example: bytes) -> str:

@@ -6,62 +6,20 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
 from seamline.engines.base import Engine, Made, Parts
 from seamline.errors import SeamlineError, UsageError, notes
 from seamline.options import ListOptions
 from seamline.ranges.columns import names_decide
+from seamline.ranges.finding import RangeInput
 from seamline.ranges.from_text import is_spreadsheet, read_text
 from seamline.ranges.model import Block
 from seamline.ranges.reading import Reader, gather_blocks
 from seamline.ranges.shapes import Kind, Shape, shape_of
-from seamline.sources.files import Source, find_sources, hold_pipes
+from seamline.sources.files import Source
+from seamline.sources.finding import hold_pipes
 from seamline.sources.rejects import SHOWN, Tally, name_rejects, total
 from seamline.sources.splits import Split, plan_splits
-
-if TYPE_CHECKING:
-    import narwhals as nw
-
-    from seamline.sources.mysql import MysqlTable
-
-_ROW_BYTES = 30  # about what a range takes as a line of text
-
-
-@dataclass(frozen=True)
-class RangeInput:
-    """A file, a MySQL table, or one of the engine's own DataFrames."""
-
-    name: str
-    stem: str
-    file: Source | None = None
-    table: MysqlTable | None = None
-    frame: nw.LazyFrame[Any] | None = None
-
-    @property
-    def weight(self) -> int:
-        return self.file.weight if self.file else self.table.estimated_rows * _ROW_BYTES if self.table else 0
-
-
-def find_inputs(given: Sequence[Any]) -> list[RangeInput]:
-    if sum(isinstance(item, str) and item == "-" for item in given) > 1:
-        raise UsageError("standard input can be read only once")
-    inputs = []
-    for number, item in enumerate(given, 1):
-        if not isinstance(item, str):
-            inputs.append(RangeInput(f"input{number}", f"input{number}", frame=item))
-        elif item.startswith("mysql://"):
-            from seamline.sources.mysql import open_table
-
-            table = open_table(item)
-            inputs.append(RangeInput(table.name, table.name.rpartition("=")[2], table=table))
-        else:
-            inputs += [RangeInput(source.name, source.stem, source) for source in find_sources([item])]
-    return inputs
-
-
-def files_of(inputs: Sequence[RangeInput]) -> list[Source]:
-    return [given.file for given in inputs if given.file]
 
 
 @dataclass

@@ -15,8 +15,9 @@ from seamline.fields.compiled import inline, kernel
 from seamline.fields.machine import below, prefetch, shift_right
 from seamline.fields.text import Bytes, Ints, Spans, ints, skip_blanks
 from seamline.options import ListOptions
+from seamline.ranges.finding import RangeInput
 from seamline.ranges.flatten import flatten_partitions
-from seamline.ranges.inputs import Lists, RangeInput
+from seamline.ranges.inputs import Lists
 from seamline.ranges.model import Ranges, concatenate
 
 NO_MATCH, NOT_ADDRESS = -1, -2

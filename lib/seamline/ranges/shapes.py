@@ -194,9 +194,7 @@ def _note_addresses_in_titles(titles: list[str], where: str) -> None:
     line = _first(lambda text: _ADDRESS_IN_TEXT.search(text) or HOST_NAME.fullmatch(text), entries)
     if line < len(titles):
         title = excerpt(titles[line].encode())
-        notes.warning(
-            f"{where}:{line + 1}: skipped as a title, though it holds an address or a host name: {title}"
-        )
+        notes.warning(f"{where}:{line + 1}: skipped as a title, though it may be an entry: {title}")
 
 
 def _first(test: Callable[[str], object], lines: list[str]) -> int:

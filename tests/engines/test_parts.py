@@ -1,0 +1,17 @@
+import pytest
+
+
+def test_a_chain_keeps_the_order_of_its_collections(engine):
+    chained = engine.chain([engine.spread(items) for items in (["a"], ["b", "c"], ["d"])])
+    assert chained.collect() == list(chained.stream()) == list(chained.keep(len)[0].stream()) == list("abcd")
+
+
+@pytest.mark.spark
+def test_chained_parts_stay_tasks_of_their_own(spark):
+    from pyspark import TaskContext
+
+    from seamline.engines.spark import SparkEngine
+
+    with SparkEngine(spark) as engine:
+        chained = engine.chain([engine.spread([item]) for item in "abcd"])
+        assert len(set(chained.map(lambda _: TaskContext.get().partitionId()).collect())) == 4
