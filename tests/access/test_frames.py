@@ -1,6 +1,7 @@
 """DataFrames in and out."""
 
 from datetime import timedelta
+from functools import partial
 
 import polars as pl
 import pytest
@@ -88,7 +89,8 @@ def test_spark_frames_in_give_spark_frames_out(spark):
 
 
 def test_keywords_take_the_commands_spellings():
-    spelled = seamline.traffic(hits_table(), window=timedelta(seconds=30), interval="1m", error_share="5%")
-    plain = seamline.traffic(hits_table(), window=30, interval=60, error_share=0.05)
+    traffic = partial(seamline.traffic, hits_table(), error_min_hits=1)
+    spelled = traffic(window=timedelta(seconds=30), interval="1m", error_share="5%")
+    plain = traffic(window=30, interval=60, error_share=0.05)
     assert (spelled.reports.rows(), spelled.alerts.rows()) == (plain.reports.rows(), plain.alerts.rows())
     assert plain.alerts.height

@@ -100,6 +100,8 @@ def test_three_jobs_fill_both_stores_though_a_worker_dies(
         "default.parallelism": 4,
         "sql.shuffle.partitions": 4,
         "locality.wait": 0,
+        "redaction.regex": "house",  # a site's own pattern
+        "house.word": SECRET,
     }
     options = [word for key, value in settings.items() for word in ("--conf", f"spark.{key}={value}")]
     with elastic.proxy(kill_in_mid_write) as proxy:

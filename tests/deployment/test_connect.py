@@ -12,7 +12,7 @@ EXAMPLES = ROOT / "examples"
 
 
 @pytest.mark.spark
-def test_every_function_gives_the_in_process_result(tmp_path):
+def test_every_function_gives_the_in_process_result(cli, tmp_path):
     programs, environment = spark_settings(sys.executable)
     port = free_port()
     settings = {"connect.grpc.binding.address": "127.0.0.1", "connect.grpc.binding.port": port}
@@ -24,6 +24,9 @@ def test_every_function_gives_the_in_process_result(tmp_path):
         # A process that has used Spark Connect cannot go back to classic sessions, so the client has its own.
         client = [sys.executable, "-m", __name__, f"sc://127.0.0.1:{port}"]
         done = subprocess.run(client, cwd=ROOT, capture_output=True, text=True, timeout=600)
+        remote = {"SPARK_REMOTE": f"sc://127.0.0.1:{port}"}
+        command = cli("ranges", "union", "--engine", "spark", stdin=b"10.0.0.0/31\n10.0.0.2\n", env=remote)
+    assert command.stdout == b"10.0.0.0-10.0.0.2\n"
     assert (done.returncode, done.stdout) == (0, "all agree\n"), done.stderr[-6000:]
 
 
