@@ -70,9 +70,13 @@ class Stretch(NamedTuple):
     end: int
 
     def cube(self, dimensions: Collection[str] = DIMENSIONS) -> pl.DataFrame:
-        """Texts are categories, which group faster. They are the stretch's own, and so go with it."""
-        text = pl.Categorical(pl.Categories.random())
-        return pl.concat([cube.frame(dimensions, text) for cube in self.cubes])
+        return unpack(self.cubes, dimensions)
+
+
+def unpack(cubes: Sequence[PackedCube], dimensions: Collection[str]) -> pl.DataFrame:
+    """Texts become categories, which group faster. They are the frame's own, and so are freed with it."""
+    text = pl.Categorical(pl.Categories.random())
+    return pl.concat([cube.frame(dimensions, text) for cube in cubes])
 
 
 class Fold:

@@ -11,7 +11,7 @@ import polars as pl
 from seamline.access import tables
 from seamline.access.accounting import counts_of
 from seamline.access.clients import Lists
-from seamline.access.cube import PackedCube, Stretch
+from seamline.access.cube import PackedCube, Stretch, unpack
 from seamline.access.cuts import PARTITION_ROWS, choose_cuts, sample
 from seamline.access.hits import DIMENSIONS, Reading
 from seamline.access.ranking import rank_clients
@@ -115,7 +115,7 @@ class Traffic:
         if name == "alerts":
             return self.engine.spread(list(self.alerts.iter_slices(PARTITION_ROWS)))
         if name == "clients":
-            cubes = self.pieces.map(lambda piece: piece.cube.frame(_NEEDS[name]))
+            cubes = self.pieces.map(lambda piece: unpack([piece.cube], _NEEDS[name]))
             return rank_clients(self.engine, cubes, self.partitions)
         keys, interval = _NEEDS[name], self.options.interval
         return self.by_interval.map(lambda stretch: tables.by_interval(stretch.cube(keys), interval, keys))

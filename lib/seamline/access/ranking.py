@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from seamline.access.cube import TOTALS
+from seamline.access.cube import AS_TEXT, TOTALS
 from seamline.access.cuts import (
     Block,
     choose_cuts,
@@ -32,4 +32,4 @@ def rank_clients(engine: Engine, cubes: Parts[pl.DataFrame], count: int) -> Part
 
 
 def _summed(cube: pl.DataFrame) -> pl.DataFrame:
-    return cube.group_by("client", "network").agg(*TOTALS)
+    return cube.group_by("client", "network").agg(*TOTALS).with_columns(AS_TEXT)

@@ -12,7 +12,6 @@ from seamline.sources.rejects import Tally
 from seamline.sources.splits import Split, plan_splits
 
 _SPLIT_BYTES = 32 * MIB
-_CHUNK_BYTES = MIB  # with the columns cut from it, about what a core has in cache
 _CUBE_ROWS = 100_000
 _REJECTED_LINES = 50_000
 
@@ -74,7 +73,7 @@ def _parse_splits(
 ) -> Iterator[Parsed]:
     for split in splits:
         parser = parsers[split.input].fork() if split.input in parsers else open_parser(split.source, reading)
-        for chunk in split.chunks(_CHUNK_BYTES):
+        for chunk in split.chunks():
             tally, rejected = Tally(split.input), list[bytes]()
             yield Parsed(parser.parse(chunk.lines(), tally, rejected), tally, rejected)
 

@@ -72,7 +72,8 @@ def _copy(context: Any, builder: Any, target: Any, to: Any, source: Any, start: 
 def _prefetch(context: Any, builder: Any, data: Any, at: Any) -> Any:
     kind = ir.FunctionType(ir.VoidType(), [_BYTE.as_pointer(), _INT32, _INT32, _INT32])
     hint = builder.module.declare_intrinsic("llvm.prefetch", [_BYTE.as_pointer()], kind)
-    builder.call(hint, [builder.gep(data.data, [at]), _INT32(0), _INT32(3), _INT32(1)])
+    place = builder.bitcast(builder.gep(data.data, [at]), _BYTE.as_pointer())
+    builder.call(hint, [place, _INT32(0), _INT32(3), _INT32(1)])
     return at
 
 
@@ -91,7 +92,7 @@ word = _operation(2, _word)
 put_word = _operation(3, _put_word)
 # copy(target, to, source, start, size) returns the position after the copy.
 copy = _operation(5, _copy)
-# prefetch(data, at) asks for a byte that will soon be read; it is harmless at any position.
+# prefetch(data, at) asks for an element that will soon be read; it is harmless at any position.
 prefetch = _operation(2, _prefetch)
 # matches(data, at, wanted): bit i is set where data[at + i] == wanted, for VECTOR bytes.
 matches = _operation(3, _matches)

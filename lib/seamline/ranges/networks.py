@@ -60,14 +60,15 @@ class Networks:
             ranges = concatenate([piece for piece in pieces if piece.family == family])
             assert ranges.labels is not None
             codes = ranges.labels.replace_strict(labels, pl.Series(np.arange(len(labels)))).to_numpy()
-            rows = np.column_stack([*points.high_and_low(ranges.firsts), codes])
+            word = np.uint32 if family == 4 else np.int64  # a search waits mostly for memory
+            rows = np.column_stack([*points.high_and_low(ranges.firsts), codes]).astype(word)
             bits = min(len(ranges).bit_length() + 1, _MOST_INDEX_BITS)
             shift = (32 if family == 4 else 64) - bits
             leading = (points.words(ranges.lasts)[0] >> shift).astype(np.int64)
             tables[family] = _Table(
-                *points.high_and_low(ranges.lasts),
+                *(words.astype(word) for words in points.high_and_low(ranges.lasts)),
                 rows,
-                np.append(0, np.bincount(leading, minlength=1 << bits).cumsum()),
+                np.append(0, np.bincount(leading, minlength=1 << bits).cumsum()).astype(np.uint32),
                 shift,
             )
         return cls(tables, labels)
@@ -162,7 +163,6 @@ def _search(
 
     A batch of them steps together and without branches, so that their cache misses overlap.
     """
-    cells = rows.view(np.uint8)
     members, bottoms, tops, unfinished = work[0], work[1], work[2], work[3]
     for start in range(0, len(families), _BATCH):
         size = 0
@@ -171,7 +171,12 @@ def _search(
             size += families[at] == family
         for slot in range(size):
             leading = shift_right(lows[members[slot]] if family == 4 else highs[members[slot]], shift)
+            bottoms[slot] = leading
+            prefetch(shortcuts, leading)
+        for slot in range(size):
+            leading = bottoms[slot]
             bottoms[slot], tops[slot], unfinished[slot] = shortcuts[leading], shortcuts[leading + 1], slot
+            prefetch(last_lows, (bottoms[slot] + tops[slot]) >> 1)
         count = size
         while count:
             searching, count = count, 0
@@ -184,8 +189,9 @@ def _search(
                 above = -_is_below(last_high, last_lows[middle], highs[at], lows[at])
                 bottoms[slot] += (middle + 1 - bottoms[slot]) & above
                 tops[slot] = middle + ((tops[slot] - middle) & above)
+                prefetch(last_lows, (bottoms[slot] + tops[slot]) >> 1)
         for slot in range(size):
-            prefetch(cells, bottoms[slot] * rows.strides[0])
+            prefetch(rows, bottoms[slot] * rows.shape[1])
         for slot in range(size):
             at, row = members[slot], min(bottoms[slot], len(rows) - 1)
             outside = _is_below(highs[at], lows[at], rows[row, 0], rows[row, 1]) | (row != bottoms[slot])
