@@ -161,7 +161,7 @@ TRAFFIC = [
         ),
         table_peers(f"networks @access-30m.log {NETWORKS}", NETWORK_ROWS),
     ),
-    reports_case("traffic, 15 M JSON lines", "@access-15m.jsonl"),
+    reports_case("traffic, 30 M JSON lines", "@access-30m.jsonl"),
     reports_case("traffic, 30 M lines of gzip", "@access-30m.log.gz"),
     reports_case("traffic, 3 M lines of gzip", "@access-3m.log.gz"),
     Case(

@@ -20,6 +20,7 @@ import mysql.connector
 import polars as pl
 from elasticsearch.helpers import bulk
 
+import seamline
 from benchmarks.timing import Failed, print_heading, print_row
 from seamline.engines.local import LocalEngine
 from seamline.sinks.base import Output, Run
@@ -70,14 +71,19 @@ def with_seamline(url: str, name: str, table: pl.DataFrame, count: Callable[[str
     return time.perf_counter() - began, count(run.dataset)
 
 
+def connect(reader: MysqlReader, pure: bool):
+    server = reader.server
+    login = {"host": server.host, "port": server.port, "user": server.user, "password": server.password}
+    return mysql.connector.connect(**login, database=server.path, use_pure=pure)
+
+
 def with_executemany(reader: MysqlReader, name: str, table: pl.DataFrame, pure: bool) -> tuple[float, int]:
-    server, rows = reader.server, table.rows()
+    rows = table.rows()
     reader.sql("DROP TABLE IF EXISTS plain")
     reader.sql(f"CREATE TABLE plain ({_PLAIN_TABLES[name]})")
     statement = f"INSERT INTO plain ({', '.join(table.columns)}) VALUES ({', '.join(['%s'] * table.width)})"
-    login = {"host": server.host, "port": server.port, "user": server.user, "password": server.password}
     began = time.perf_counter()
-    with mysql.connector.connect(**login, database=server.path, use_pure=pure) as connection:
+    with connect(reader, pure) as connection:
         for start in range(0, len(rows), 5000):
             connection.cursor().executemany(statement, rows[start : start + 5000])
         connection.commit()
@@ -120,6 +126,29 @@ def race_on_mysql(reader: MysqlReader, name: str, table: pl.DataFrame) -> None:
     race(f"MySQL, `{name}`", table.height, contenders)
 
 
+def race_to_read(reader: MysqlReader, rows: int) -> None:
+    """The union of the plain table's ranges, beside only fetching them. None of the ranges touch."""
+    reader.sql("ALTER TABLE plain ADD id INT AUTO_INCREMENT PRIMARY KEY")
+
+    def with_union() -> tuple[float, int]:
+        began = time.perf_counter()
+        found = seamline.union(f"{reader.url}?table=plain")
+        return time.perf_counter() - began, found.num_rows
+
+    def with_fetchall(pure: bool) -> tuple[float, int]:
+        began = time.perf_counter()
+        with connect(reader, pure) as connection:
+            (cursor := connection.cursor()).execute("SELECT first, last FROM plain")
+            found = cursor.fetchall()
+        return time.perf_counter() - began, len(found)
+
+    contenders: dict[str, Contender] = {"Seamline": with_union}
+    contenders["`fetchall`, pure Python"] = partial(with_fetchall, True)
+    if mysql.connector.HAVE_CEXT:
+        contenders["`fetchall`, C extension"] = partial(with_fetchall, False)
+    race("MySQL, reading ranges", rows, contenders)
+
+
 def race_on_elasticsearch(reader: ElasticReader, name: str, table: pl.DataFrame) -> None:
     def count(dataset: str) -> int:
         query = {"term": {"dataset": dataset}}
@@ -136,6 +165,8 @@ def main() -> None:
     with mysql_server() as url, contextlib.closing(MysqlReader(url)) as database:
         for name, table in tables(MYSQL_ROWS):
             race_on_mysql(database, name, table)
+            if name == "ranges":
+                race_to_read(database, table.height)
     with elasticsearch_server() as url, contextlib.closing(ElasticReader(url)) as cluster:
         for name, table in tables(ELASTIC_ROWS):
             race_on_elasticsearch(cluster, name, table)

@@ -28,6 +28,9 @@ RECIPES = {
     "giant-2m.txt": (2e6, f"{_RANGES} --shape giant"),
     "narrow-2m.txt": (2e6, f"{_RANGES} --shape narrow"),
     "copies-2m.txt": (2e6, f"{_RANGES} --shape copies"),
+    "giant-20m.txt": (20e6, f"{_RANGES} --shape giant"),
+    "narrow-20m.txt": (20e6, f"{_RANGES} --shape narrow"),
+    "copies-20m.txt": (20e6, f"{_RANGES} --shape copies"),
     "ipv6-5m.txt": (5e6, f"{_RANGES} --family 6"),
     "labelled-1m.csv": (1e6, f"{_RANGES} --labels 5000"),
     # An ASOF join needs ranges that do not overlap.
@@ -46,7 +49,7 @@ RECIPES = {
     "access-30m.csv": (30e6, f"{_TRAFFIC} --rate 300"),
     "access-5m.log": (5e6, f"{_TRAFFIC} --rate 300"),
     "access-30m.log.gz": (30e6, f"{_TRAFFIC} --rate 300"),
-    "access-15m.jsonl": (15e6, f"{_TRAFFIC} --rate 300"),
+    "access-30m.jsonl": (30e6, f"{_TRAFFIC} --rate 300"),
     "access-3m.log.gz": (3e6, f"{_TRAFFIC} --rate 300"),
     "access-500k.log": (500e3, f"{_TRAFFIC} --rate 300"),
     "access-5k.log": (0, _TRAFFIC),

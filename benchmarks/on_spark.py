@@ -10,11 +10,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 from unittest import mock
 
+from benchmarks.calls import CALLS, Side
 from benchmarks.inputs import Inputs
 from benchmarks.spark_events import metrics_of
 from benchmarks.timing import Failed, megabytes, print_heading, print_row, shell
@@ -43,9 +45,9 @@ JOBS = [
 ]
 SKEWED = {
     "realistic": "ranges-20m.txt",
-    "one giant": "giant-2m.txt",
-    "one /16": "narrow-2m.txt",
-    "copies": "copies-2m.txt",
+    "one giant": "giant-20m.txt",
+    "one /16": "narrow-20m.txt",
+    "copies": "copies-20m.txt",
 }
 _BYTES_FOR_GRAIN = 100e6  # makes about a dozen tasks of any input, enough to have a median
 
@@ -90,7 +92,8 @@ class Bench(NamedTuple):
 def run(inputs: Inputs, rounds: int, wanted: str) -> None:
     jobs = [job for job in JOBS if wanted in f"{job.name} on Spark"]
     skewed = {shape: name for shape, name in SKEWED.items() if wanted in f"exclusive on Spark, {shape}"}
-    if not jobs and not skewed:
+    others = {title: call for title, call in CALLS.items() if wanted in title}
+    if not (jobs or skewed or others):
         return
     with tempfile.TemporaryDirectory() as scratch, _session(Path(scratch)) as spark:
         from seamline.engines.spark import SparkEngine
@@ -102,15 +105,21 @@ def run(inputs: Inputs, rounds: int, wanted: str) -> None:
         print_heading(
             "spark metrics",
             *("Work", "Input", "Time", "Shuffled for each input byte", "Sent to the driver"),
-            *("Driver's Python, peak", "JVM heap in use after", "Largest task over median"),
+            *(
+                "Driver's Python, peak",
+                "JVM heap in use after",
+                "Longest task over median",
+                "Fullest task over median",
+            ),
         )
         for job in jobs:
-            _metrics(bench, f"{job.name} on Spark, 1x", job.arguments, job.small)
-            _metrics(bench, f"{job.name} on Spark, 10x", job.arguments, job.large)
+            _metrics(bench, f"{job.name} on Spark, 1x", job.arguments, job.small, 1)
+            _metrics(bench, f"{job.name} on Spark, 10x", job.arguments, job.large, 1)
         for shape, name in skewed.items():
             with mock.patch.object(SparkEngine, "grain", bench.size(name) / _BYTES_FOR_GRAIN):
                 bench.timed(bench.ours("ranges exclusive", name))  # a worker's first task also imports
-                _metrics(bench, f"exclusive on Spark, {shape}, small tasks", "ranges exclusive", name)
+                _metrics(bench, f"exclusive on Spark, {shape}, small tasks", "ranges exclusive", name, rounds)
+        _other_work(bench, others, rounds)
 
 
 def _contest(bench: Bench, job: Job, rounds: int) -> None:
@@ -127,20 +136,40 @@ def _contest(bench: Bench, job: Job, rounds: int) -> None:
     print_row(f"{job.name} on Spark", size, f"{own:.2f} s", f"{plain:.2f} s (once)", ratio, "equal")
 
 
-def _metrics(bench: Bench, title: str, arguments: str, name: str) -> None:
+def _metrics(bench: Bench, title: str, arguments: str, name: str, rounds: int) -> None:
     work, context = bench.ours(arguments, name), bench.spark.sparkContext
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    seconds = bench.timed(work, title)
+    seconds = median(bench.timed(work, f"{title} {turn}") for turn in range(rounds))
     peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
     context._jsc.sc().listenerBus().waitUntilEmpty()
     context._jvm.System.gc()
     heap = context._jvm.Runtime.getRuntime()
-    metrics, size = metrics_of(bench.scratch / "events", title), bench.size(name)
+    runs = [metrics_of(bench.scratch / "events", f"{title} {turn}") for turn in range(rounds)]
+    runs.sort(key=lambda metrics: metrics.largest_over_median)
+    metrics, size = runs[rounds // 2], bench.size(name)
+    worst = f", at worst {runs[-1].largest_over_median:.2f}" * (rounds > 1)
     print_row(
         *(title, megabytes(size), f"{seconds:.2f} s", f"{metrics.shuffled / size:.3f}"),
         *map(megabytes, (metrics.to_driver, peak, heap.totalMemory() - heap.freeMemory())),
-        f"{metrics.largest_over_median:.2f} of {metrics.tasks} tasks",
+        f"{metrics.largest_over_median:.2f} of {metrics.tasks} tasks{worst}",
+        f"{metrics.fullest_over_median:.2f}" if metrics.fullest_over_median else "no shuffle",
     )
+
+
+def _other_work(bench: Bench, others: dict[str, Callable[[Side], Any]], rounds: int) -> None:
+    """Each beside the same call in this process. Results are computed and dropped."""
+
+    def work(call: Callable[[Side], Any], spark: Any, _: str) -> None:
+        result = call(Side(bench.inputs, spark))
+        if spark:
+            result.write.format("noop").mode("append").save()
+
+    print_heading("python on spark", "Work", "On Spark", "In-process")
+    for title, call in others.items():
+        times = [
+            [bench.timed(partial(work, call, spark)) for _ in range(rounds)] for spark in (bench.spark, None)
+        ]
+        print_row(title, *(f"{median(own):.2f} s" for own in times))
 
 
 @contextlib.contextmanager
