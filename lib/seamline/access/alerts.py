@@ -22,7 +22,9 @@ def find_alerts(
 ) -> pl.DataFrame:
     """`partitions` is about how many stretches there are, and `span` the first and last second seen."""
     rules, (first, last) = options.alerts, span
-    counts = _counts(stretches, partitions // _STRETCHES_PER_PART + 1, rules).frame(COUNTS_SCHEMA)
+    # Kept, because the windows read them three times.
+    kept, _ = _counts(stretches, partitions // _STRETCHES_PER_PART + 1, rules).keep(lambda _: None)
+    counts = kept.frame(COUNTS_SCHEMA)
     states = engine.rows(window_states(counts, rules, first, first + 1, last + 1)).collect()
     alerts = Tracker(rules).advance(pl.concat([pl.DataFrame(schema=STATES_SCHEMA), *states]), last + 1)
     if not (alerts["state"] == FIRING).any():

@@ -1,6 +1,7 @@
 """Transactions on MySQL, on pooled connections, whose failures are Seamline's errors."""
 
 import contextlib
+import threading
 import weakref
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -30,6 +31,8 @@ _TRANSIENT = {
     errorcode.ER_TOO_MANY_USER_CONNECTIONS,
     errorcode.ER_USER_LIMIT_REACHED,
 }
+# The connector gives up the interpreter's lock three times for each row, so threads would slow each other.
+_ONE_READER = threading.Lock()
 
 
 class NoDatabaseError(SeamlineError):
@@ -52,7 +55,9 @@ class Session:
         """A long result, `size` rows at a time, with each value as the server's bytes."""
         self._send(statement, ())
         while self.connection.unread_result:
-            if rows := self.connection.get_rows(size, raw=True)[0]:
+            with _ONE_READER:
+                rows = self.connection.get_rows(size, raw=True)[0]
+            if rows:
                 yield rows
 
     def change(self, statement: str, *values: Any) -> int:
