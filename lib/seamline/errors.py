@@ -1,7 +1,9 @@
 """The errors that users are meant to read, and the channel for remarks that are not errors."""
 
+import contextlib
 import logging
 import re
+from collections.abc import Iterator
 
 notes = logging.getLogger("seamline")
 
@@ -16,6 +18,17 @@ class SeamlineError(Exception):
 
 class UsageError(SeamlineError):
     """Options that make no sense, alone or together."""
+
+
+@contextlib.contextmanager
+def writing_to(name: str) -> Iterator[None]:
+    """Name the destination that fails. A reader that has left is no failure."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise SeamlineError(f"{name}: {redact(error.strerror or str(error))}") from error
 
 
 def redact(text: str) -> str:

@@ -15,6 +15,7 @@ from seamline.errors import UsageError
 TABLES = ("reports", "networks", "clients", "alerts")
 SCOPES = ("section", "host", "client", "network")
 FIELDS = ("time", "date", "client", "request", "method", "path", "status", "bytes", "host", "forwarded")
+COMPRESSIONS = ("gz", "bz2", "xz", "zst")
 DAY = 86_400
 
 

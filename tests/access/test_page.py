@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from seamline.access.accounting import counts_of
-from seamline.access.page import page_form
+from seamline.access.page import Facts, page_form
 from seamline.options import DAY, TrafficOptions
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -51,7 +51,7 @@ def page_of(cube, alerts=(), cuts=(), name="access.log"):
     table = pl.DataFrame(list(alerts), ALERTS, orient="row")
     table = table.with_columns(pl.from_epoch("at").dt.replace_time_zone("UTC"))
     first, last = cube["second"].min() or 0, cube["second"].max() or 0
-    form = page_form(TrafficOptions(), table, first, last, counts_of([]), [name])
+    form = page_form(Facts(TrafficOptions(), table, (first, last), counts_of([]), [name]))
     partition = np.searchsorted(np.sort(cuts), cube["second"].to_numpy())
     cubes = cube.with_columns(part=partition).partition_by("part", include_key=False)
     return form.finish([form.encode(part) for part in cubes]).decode()

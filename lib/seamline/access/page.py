@@ -12,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from importlib import resources
 from string import Template
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -30,27 +30,23 @@ _EXTREMES = {ERRORS: ("Peak", "errors"), FLOOR: ("Fewest", "hits")}
 _UNITS = ((DAY, "d"), (3600, "h"), (60, "min"), (1, "s"))
 
 
-def page_form(
-    options: TrafficOptions,
-    alerts: pl.DataFrame,
-    first: int,
-    last: int,
-    counts: dict[str, int],
-    inputs: list[str],
-) -> Form:
-    """The items are cubes, and `first` and `last` the earliest and latest second in any of them."""
-    return Form(summarise, finish=partial(_page, options, alerts, first, last, counts, inputs))
+class Facts(NamedTuple):
+    """What the page shows besides its cubes."""
+
+    options: TrafficOptions
+    alerts: pl.DataFrame
+    span: tuple[int, int]  # the earliest and latest second
+    counts: dict[str, int]
+    inputs: list[str]
 
 
-def _page(
-    options: TrafficOptions,
-    alerts: pl.DataFrame,
-    first: int,
-    last: int,
-    counts: dict[str, int],
-    inputs: list[str],
-    summaries: list[Summary],
-) -> bytes:
+def page_form(facts: Facts) -> Form:
+    """The items are cubes."""
+    return Form(summarise, finish=partial(_page, facts))
+
+
+def _page(facts: Facts, summaries: list[Summary]) -> bytes:
+    options, alerts, (first, last), counts, inputs = facts
     summary, episodes = combine(summaries), _episodes(alerts)
     data, period = None, "No hits"
     if summary.buckets.height:

@@ -103,9 +103,11 @@ class Traffic:
         if name == "text":
             return _written(name, "text", self.by_interval, Form(partial(_render, self.alerts, self.options)))
         if name == "page":
-            from seamline.access.page import page_form
+            from seamline.access.page import Facts, page_form
 
-            form = page_form(self.options, self.alerts, *self.span, counts_of(self.tallies), list(inputs))
+            form = page_form(
+                Facts(self.options, self.alerts, self.span, counts_of(self.tallies), list(inputs))
+            )
             return _written(name, "html", self.by_second.map(lambda one: one.cube(_NEEDS[name])), form)
         if name == "rejects":
             return _written(name, "text", self.pieces, Form(lambda piece: piece.rejected))

@@ -1,11 +1,11 @@
 """W3C extended logs (IIS, CloudFront): tables whose directives name the columns and the day."""
 
 import contextlib
+import functools
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import pairwise
 
 import numpy as np
 
@@ -35,10 +35,19 @@ class W3CFormat(Format):
 
     def scan(self, lines: Spans, wanted: Collection[str]) -> Scan:
         directives = np.flatnonzero((lines.data[lines.starts] == HASH) | (lines.data[lines.starts] == 0xEF))
-        scans = []
-        for start, end in pairwise(sorted({0, *directives.tolist(), lines.size})):
-            self._obey(lines.item(start))
-            scans.append(self._scan_run(lines.take(slice(start, end)), wanted))
+        scans, start = [], 0
+        for row in directives.tolist():
+            line = lines.item(row)
+            fields, date = W3C_FIELDS.match(line), _W3C_DATE.match(line)
+            columns = _columns(line[fields.end() :], tuple(self.given)) if fields else self.columns
+            # Joined files repeat their directives often, so a run ends only where its reading changes.
+            if row > start and (columns != self.columns or (date and "date" not in (columns or ()))):
+                scans.append(self._scan_run(lines.take(slice(start, row)), wanted))
+                start = row
+            self.columns = columns
+            if date:
+                self.date, self.days, self.last_time = date[1], 0, None
+        scans.append(self._scan_run(lines.take(slice(start, None)), wanted))
         names = {name for scan in scans for name in scan.fields}
         return Scan(
             {
@@ -47,13 +56,6 @@ class W3CFormat(Format):
             },
             np.concatenate([scan.matched for scan in scans]),
         )
-
-    def _obey(self, line: bytes) -> None:
-        if directive := W3C_FIELDS.match(line):
-            columns = match_names(line[directive.end() :].decode(errors="replace").split(), self.given)
-            self.columns = columns if describes_hits(columns) else None
-        elif directive := _W3C_DATE.match(line):
-            self.date, self.days, self.last_time = directive[1], 0, None
 
     def _scan_run(self, lines: Spans, wanted: Collection[str]) -> Scan:
         if self.columns is None:
@@ -87,6 +89,12 @@ class W3CFormat(Format):
             self.days, self.last_time = int(days[rows[-1]]), int(seconds[-1])
         counts, which = np.unique(days, return_inverse=True)
         return spans_of([_later(self.date, count) for count in counts.tolist()]).take(which)
+
+
+@functools.lru_cache(64)
+def _columns(names: bytes, given: Given) -> Mapping[str, int] | None:
+    columns = match_names(names.decode(errors="replace").split(), given)
+    return columns if describes_hits(columns) else None
 
 
 def _later(date: bytes, days: int) -> bytes:

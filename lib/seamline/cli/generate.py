@@ -7,9 +7,8 @@ from typing import Any
 import click
 
 from seamline.cli.shared import Decorator, engine_options, group
-from seamline.options import EngineOptions, OutputOptions
+from seamline.options import COMPRESSIONS, EngineOptions, OutputOptions
 from seamline.samples.options import (
-    COMPRESSIONS,
     ENTRIES,
     FAMILIES,
     SHAPES,

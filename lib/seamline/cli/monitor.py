@@ -18,7 +18,7 @@ from seamline.cli.traffic_options import (
     traffic_options,
 )
 from seamline.errors import UsageError
-from seamline.options import TABLES, ListOptions, MonitorOptions, OutputOptions, TrafficOptions
+from seamline.options import COMPRESSIONS, TABLES, ListOptions, MonitorOptions, OutputOptions, TrafficOptions
 
 if TYPE_CHECKING:
     from seamline.live.session import Outlets
@@ -121,7 +121,7 @@ def _outlets(
     from seamline.live.session import Outlets
     from seamline.sinks.base import Catalogue
     from seamline.sinks.choice import DATABASES, choose_destinations
-    from seamline.sinks.files import COMPRESSIONS, Stream
+    from seamline.sinks.files import Stream
     from seamline.sources.files import is_uri
 
     if table and output.format == "text":
@@ -139,9 +139,8 @@ def _outlets(
             (path, chosen.form, [table] if table else TABLES[:1] if chosen.form == "csv" else TABLES)
         )
     if rejects:
-        choose_destinations(
-            OutputOptions((rejects,), "text"), Catalogue({"text": ""}), files
-        )  # refuses an input
+        # This refuses a file that is an input.
+        choose_destinations(OutputOptions((rejects,), "text"), Catalogue({"text": ""}), files)
     return Outlets(printouts, databases, rejects, needs_alerts)
 
 

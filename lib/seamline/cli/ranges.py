@@ -38,7 +38,10 @@ _set = click.option(
     "--set", "set_column", metavar="COLUMN", help="Solve each value of this column on its own."
 )
 _name = click.option(
-    "--name", default="seamline", show_default=True, help="Name of the sets in ipset and nft output."
+    "--name",
+    default="seamline",
+    show_default=True,
+    help="Name of the sets in ipset and nft output. nft rejects its own keywords, such as drop.",
 )
 _count_by = click.option(
     "--count-by",

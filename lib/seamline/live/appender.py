@@ -2,17 +2,16 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator
 from typing import Self
 
-from seamline.errors import SeamlineError
+from seamline.errors import writing_to
 from seamline.sinks.terminal import for_terminal
 
 
 class Appender:
     def __init__(self, path: str) -> None:
         self.name = "standard output" if path == "-" else path
-        with self._failures():
+        with writing_to(self.name):
             self.file = open(sys.stdout.fileno(), "wb", closefd=False) if path == "-" else open(path, "ab")  # noqa: SIM115
 
     @property
@@ -20,7 +19,7 @@ class Appender:
         return not (self.file.seekable() and self.file.tell())
 
     def write(self, text: bytes) -> None:
-        with self._failures():
+        with writing_to(self.name):
             self.file.write(for_terminal(text) if self.file.isatty() else text)
             self.file.flush()
 
@@ -30,12 +29,3 @@ class Appender:
     def __exit__(self, *_: object) -> None:
         with contextlib.suppress(OSError):  # each write was flushed, and its failure reported
             self.file.close()
-
-    @contextlib.contextmanager
-    def _failures(self) -> Iterator[None]:
-        try:
-            yield
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            raise SeamlineError(f"{self.name}: {error.strerror}") from error

@@ -30,9 +30,8 @@ class InputClock:
         """Take the next hits' seconds, and return the time just before each."""
         stamps = np.concatenate([np.array([NEVER] * _WITNESSES + self.recent)[-_WITNESSES:], seconds])
         witnessed = np.minimum(stamps[:-2], stamps[1:-1])
-        is_doubtful = (seconds - witnessed > JUMP) & (
-            np.abs(seconds - now) > JUMP
-        )  # the present needs no witness
+        # The present needs no witness.
+        is_doubtful = (seconds - witnessed > JUMP) & (np.abs(seconds - now) > JUMP)
         trusted = np.where(is_doubtful, witnessed, seconds)
         times = np.maximum.accumulate(np.concatenate([[math.floor(self.time)], trusted]))
         self.time, self.heard, self._ticked = max(self.time, int(times[-1])), now, now

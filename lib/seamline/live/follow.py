@@ -111,9 +111,8 @@ class Follower:
             self._resume(Place(*place))
         for file in [file for file in self.files if file.is_truncated]:
             file.close()
-            self._resume(
-                file.place_before(0), truncated=True
-            )  # the copy holds what was written since the last read
+            # The copy holds what was written since the last read.
+            self._resume(file.place_before(0), truncated=True)
         self.files = [file for file in self.files if not file.ended]
         listed = dict(self._listing())
         followed = {file.identity for file in self.files}

@@ -44,12 +44,8 @@ class Update:
 
 class Timeline:
     def __init__(self, reading: Reading, lateness: int, with_alerts: bool = True) -> None:
-        self.reading, self.options, self.lateness, self.with_alerts = (
-            reading,
-            reading.options,
-            lateness,
-            with_alerts,
-        )
+        self.reading, self.options = reading, reading.options
+        self.lateness, self.with_alerts = lateness, with_alerts
         self.tracker = Tracker(self.options.alerts)
         self.tail = pl.DataFrame(schema=cube_schema(reading.dimensions, _ARRIVAL))
         self.fresh = Fold(reading, extra=_ARRIVAL)

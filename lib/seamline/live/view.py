@@ -96,7 +96,7 @@ class View(logging.Handler):
             part for line in reversed(list(self.history)[-height:]) for part in line.wrap(self.console, width)
         ]
         alerts = wrapped[: max(height // 3, 2)] or [Text("none", "dim")]
-        room = height - self.console.render_lines(Group(*lines)).__len__() - len(alerts) - len(footer) - 1
+        room = height - len(self.console.render_lines(Group(*lines))) - len(alerts) - len(footer) - 1
         return Group(
             *lines, *self._tops(recent, width, room), Text("Alerts, newest first", "bold"), *alerts, *footer
         )

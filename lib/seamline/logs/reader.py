@@ -17,7 +17,6 @@ from seamline.sources.splits import CHUNK_BYTES, read_into
 
 # The time and position of the first record to keep, and of the first after those.
 Window = tuple[int, int, int, int]
-EVERYTHING: Window = (-(2**63), 0, 2**63 - 1, 0)
 
 
 class Reader:

@@ -48,9 +48,8 @@ class Cuts:
         """A partition's lowest and highest address, each as an array of one."""
         family = 4 if part < len(self.lows[4]) else 6
         lows, index = self.lows[family], part - self.first_part(family)
-        following = (
-            lows[index + 1 : index + 2] if index + 1 < len(lows) else lows[:1]
-        )  # 0 steps back to the top
+        # After the last partition comes 0, which steps back to the top.
+        following = lows[index + 1 : index + 2] if index + 1 < len(lows) else lows[:1]
         return lows[index : index + 1], points.step(following, -1)
 
 

@@ -13,7 +13,7 @@ from seamline.fields import points
 from seamline.fields.addresses import INTEGER, LOW_32, MAPPED, is_ipv4, read_address, read_peer
 from seamline.fields.compiled import inline, kernel
 from seamline.fields.machine import below, prefetch, shift_right
-from seamline.fields.text import Bytes, Ints, Spans, ints, skip_blanks
+from seamline.fields.text import Array, Bytes, Ints, Spans, ints, skip_blanks
 from seamline.options import ListOptions
 from seamline.ranges.finding import RangeInput
 from seamline.ranges.flatten import flatten_partitions
@@ -38,10 +38,10 @@ def parse_addresses(texts: Spans, integers: bool = False) -> Addresses:
 
 
 class _Table(NamedTuple):
-    last_highs: Ints
-    last_lows: Ints  # apart, because an IPv4 search reads only these, and they stay in cache
-    rows: Ints  # the words of the first address and the label's number, side by side
-    shortcuts: Ints  # the first row that reaches each value of the leading bits
+    last_highs: Array
+    last_lows: Array  # apart, because an IPv4 search reads only these, and they stay in cache
+    rows: Array  # the words of the first address and the label's number, side by side
+    shortcuts: Array  # the first row that reaches each value of the leading bits
     shift: int
 
 
@@ -65,8 +65,10 @@ class Networks:
             bits = min(len(ranges).bit_length() + 1, _MOST_INDEX_BITS)
             shift = (32 if family == 4 else 64) - bits
             leading = (points.words(ranges.lasts)[0] >> shift).astype(np.int64)
+            last_highs, last_lows = (words.astype(word) for words in points.high_and_low(ranges.lasts))
             tables[family] = _Table(
-                *(words.astype(word) for words in points.high_and_low(ranges.lasts)),
+                last_highs,
+                last_lows,
                 rows,
                 np.append(0, np.bincount(leading, minlength=1 << bits).cumsum()).astype(np.uint32),
                 shift,
@@ -151,10 +153,10 @@ def _search(
     families: Bytes,
     highs: Ints,
     lows: Ints,
-    last_highs: Ints,
-    last_lows: Ints,
-    rows: Ints,
-    shortcuts: Ints,
+    last_highs: Array,
+    last_lows: Array,
+    rows: Array,
+    shortcuts: Array,
     shift: int,
     work: Ints,
     codes: Ints,

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from seamline.errors import UsageError
+from seamline.options import COMPRESSIONS
 
 FAMILIES = ("4", "6", "mixed")
 ENTRIES = ("pairs", "cidrs", "addresses")
 SHAPES = ("realistic", "uniform", "giant", "narrow", "copies")
-COMPRESSIONS = ("gz", "bz2", "xz", "zst")
 
 
 def _within(name: str, value: float, least: float, most: float) -> None:

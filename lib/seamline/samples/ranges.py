@@ -4,7 +4,7 @@ import numpy as np
 
 from seamline.fields.address_text import write_addresses
 from seamline.fields.points import from_words
-from seamline.fields.text import Array, Ints, Spans
+from seamline.fields.text import Array, Ints, Spans, concatenate
 from seamline.samples.blocks import Block, lines, numerals, skewed, weighted
 from seamline.samples.options import RangeSample
 
@@ -96,7 +96,5 @@ def _ipv6_columns(
 
 
 def _mix(ipv4: Spans, ipv6: Spans, is_ipv6: Array) -> Spans:
-    starts, ends = np.empty((2, len(is_ipv6)), np.int64)
-    starts[~is_ipv6], ends[~is_ipv6] = ipv4.starts, ipv4.ends
-    starts[is_ipv6], ends[is_ipv6] = ipv6.starts + len(ipv4.data), ipv6.ends + len(ipv4.data)
-    return Spans(np.concatenate([ipv4.data, ipv6.data]), starts, ends)
+    rows = np.where(is_ipv6, ipv4.size + np.cumsum(is_ipv6), np.cumsum(~is_ipv6)) - 1
+    return concatenate([ipv4, ipv6]).take(rows)

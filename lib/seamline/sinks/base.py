@@ -40,9 +40,8 @@ class Output:
     parts: Parts[Any]
     rows: Callable[[Any], pl.DataFrame]
     schema: Callable[[], pl.Schema]
-    forms: Mapping[str, Form] = field(
-        default_factory=dict
-    )  # beyond csv, jsonl and parquet, or in their place
+    # Beyond csv, jsonl and parquet, or in their place.
+    forms: Mapping[str, Form] = field(default_factory=dict)
     count: Callable[[Any], Mapping[str, int]] = lambda _: {}  # what an item adds to the run's counts
 
 

@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 
 from seamline.errors import UsageError, redact
-from seamline.options import OutputOptions
+from seamline.options import COMPRESSIONS, OutputOptions
 from seamline.sinks.base import Catalogue, Destination
-from seamline.sinks.files import COMPRESSIONS, File, Stream
+from seamline.sinks.files import File, Stream
 from seamline.sinks.folder import Folder
 from seamline.sources.files import Source, is_uri
 

@@ -7,15 +7,13 @@ import os
 import stat
 import sys
 import uuid
-from collections.abc import Iterator
 from typing import Any, BinaryIO, cast
 
-from seamline.errors import SeamlineError, UsageError, redact
+from seamline.errors import UsageError, redact, writing_to
+from seamline.options import COMPRESSIONS
 from seamline.sinks.assemble import Assembler, form_and_schema
 from seamline.sinks.base import Destination, Output, Run, Writer
 from seamline.sources.files import filesystem, is_uri
-
-COMPRESSIONS = ("gz", "bz2", "xz", "zst")
 
 
 class OneOutput(Destination):
@@ -26,15 +24,6 @@ class OneOutput(Destination):
 
     def takes(self, output: str) -> bool:
         return output == self.output
-
-    @contextlib.contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            yield
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            raise SeamlineError(f"{self.name}: {redact(error.strerror or str(error))}") from error
 
 
 class Stream(OneOutput):
@@ -59,11 +48,11 @@ class Stream(OneOutput):
         return lambda _, item: form.encode(item)
 
     def receive(self, output: Output, receipt: Any) -> None:
-        with self._writing():
+        with writing_to(self.name):
             self.assembler.add(receipt)
 
     def seal(self, run: Run) -> None:
-        with self._writing():
+        with writing_to(self.name):
             self.assembler.end()
             self.stream.close()
 
@@ -84,7 +73,7 @@ class File(Stream):
 
     def open(self, run: Run) -> None:
         self.system, self.target = locate(self.path)
-        with self._writing():
+        with writing_to(self.name):
             in_place = self.system is None and os.path.exists(self.path) and not os.path.isfile(self.path)
             self.draft = (
                 "" if in_place else draft_beside(self.target)
@@ -100,11 +89,11 @@ class File(Stream):
 
     def seal(self, run: Run) -> None:
         super().seal(run)
-        with self._writing():
+        with writing_to(self.name):
             self.raw.close()
 
     def publish(self, run: Run) -> None:
-        with self._writing():
+        with writing_to(self.name):
             if self.draft:
                 (self.system.move if self.system else os.replace)(self.draft, self.target)
         self.draft = ""

@@ -8,7 +8,7 @@ import uuid
 from functools import partial
 from typing import Any
 
-from seamline.errors import SeamlineError, UsageError
+from seamline.errors import SeamlineError, UsageError, writing_to
 from seamline.sinks.assemble import Assembler, form_and_schema
 from seamline.sinks.base import Form, Key, Output, Run, Writer
 from seamline.sinks.files import OneOutput, create, draft_beside, locate
@@ -24,7 +24,7 @@ class Folder(OneOutput):
     def open(self, run: Run) -> None:
         self.system, self.target = locate(self.path)
         self.parts: list[str] = []
-        with self._writing():
+        with writing_to(self.name):
             if strays := [name for name in self._listing() if not _PART.fullmatch(name)]:
                 raise UsageError(f"{self.name} holds {strays[0]}, which is not a part; name another folder")
             self.draft = draft_beside(self.target)
@@ -47,7 +47,7 @@ class Folder(OneOutput):
     def publish(self, run: Run) -> None:
         # Each attempt of a task writes its own file, and only those that were reported are kept.
         names = {f"{self.draft}/{part}": part.rpartition("~")[0] for part in self.parts}
-        with self._writing():
+        with writing_to(self.name):
             if self.system:
                 old = self._listing()
                 self.system.create_dir(self.target)

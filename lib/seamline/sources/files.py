@@ -11,12 +11,13 @@ from typing import Any, BinaryIO, cast
 
 from seamline.engines.base import MIB
 from seamline.errors import SeamlineError, redact
+from seamline.options import COMPRESSIONS
 
 BOM = b"\xef\xbb\xbf"
 STDIN = "-"
 TYPED = "typed:"  # before a path that is itself the content
 _ARCHIVE = re.compile(rb"\x1f\x8b|BZh\d1AY|BZh\d\x17rE|\xfd7zXZ\x00|\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")
-ARCHIVE_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
+ARCHIVE_SUFFIXES = tuple(f".{suffix}" for suffix in COMPRESSIONS)
 _FOREIGN = {
     rb"\xff\xfe|\xfe\xff|([^\0]\0){4}|(\0[^\0]){4}": "is UTF-16 or UTF-32 text; save it as UTF-8",
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "is a zip archive or a spreadsheet; unpack it, or save it as CSV",
