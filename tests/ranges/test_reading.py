@@ -311,3 +311,9 @@ def test_statuses_and_sizes_are_not_taken_for_addresses(saved):
 def test_a_host_name_above_the_entries_is_noted(saved, caplog):
     assert rows(seamline.union(saved("bad.example\n10.0.0.0/24\n"))) == [A]
     assert "list.txt:1: skipped as a title" in caplog.text
+
+
+@pytest.mark.parametrize("first", ["0.0.0.0", "240.0.0.0", "255.255.254.0"])
+@pytest.mark.parametrize("mark", " ,")
+def test_a_range_at_an_end_of_the_space_is_no_address_and_netmask(saved, first, mark):
+    assert rows(seamline.union(saved(f"{first}{mark}255.255.255.0\n"))) == [(first, "255.255.255.0")]

@@ -27,6 +27,8 @@ _MISTYPED = re.compile(
 )
 # From /8 to /30. The two longer masks are plausible as last addresses.
 NETMASK = "|".join(re.escape(str(IPv4Network((0, length)).netmask)) for length in range(8, 31))
+# A netmask follows a unicast address. After one at either end of the space, the same text is a last address.
+UNICAST = r"0*(?:[1-9]\d?|1\d\d|2[01]\d|22[0-3])(?:\.\d+){3}"
 _LONG_MASKS = ("255.255.255.254", "255.255.255.255")
 
 _NOUN = r"(?:ip(?:v[46])?|addr(?:ess)?|range|num(?:ber)?|int(?:eger)?|network)*"
@@ -130,9 +132,9 @@ class _Column:
     def has_slashed_lengths(self) -> bool:
         return _mostly([cell.startswith("/") and cell[1:].isdecimal() for cell in self.cells])
 
-    @property
-    def has_netmasks(self) -> bool:
-        return _mostly([bool(re.fullmatch(NETMASK, cell)) for cell in self.cells if cell not in _LONG_MASKS])
+    def has_netmasks_for(self, addresses: "_Column") -> bool:
+        masks = [bool(re.fullmatch(NETMASK, cell)) for cell in self.cells if cell not in _LONG_MASKS]
+        return _mostly(masks) and _mostly([bool(re.fullmatch(UNICAST, cell)) for cell in addresses.cells])
 
 
 def _named(pattern: re.Pattern[str], columns: list[_Column]) -> list[_Column]:
@@ -168,7 +170,7 @@ def _addresses(table: list[_Column]) -> list[_Column]:
         sizes += _named(_COUNT_AFTER_FIRST, usable)
     for beside in table[first.index + 1 : first.index + 2]:
         is_last = beside.has_entries and (not WHOLE.fullmatch(first.name) or LAST.fullmatch(beside.name))
-        if is_last or beside.has_netmasks or beside.has_slashed_lengths:
+        if is_last or beside.has_netmasks_for(first) or beside.has_slashed_lengths:
             sizes.append(beside)
     return [first, *[column for column in sizes if column is not first][:1]]
 
@@ -199,7 +201,7 @@ def _joiner(first: _Column, second: _Column) -> bytes:
         return b"+"
     if second.has_slashed_lengths:
         return b" "
-    is_mask = second.has_netmasks and not LAST.fullmatch(second.name)
+    is_mask = second.has_netmasks_for(first) and not LAST.fullmatch(second.name)
     is_length = LENGTH.fullmatch(second.name) or (second.has_integers and not first.has_integers)
     return b"/" if is_mask or is_length else b"-"
 

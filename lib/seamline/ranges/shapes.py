@@ -10,6 +10,7 @@ from seamline.options import ListOptions
 from seamline.ranges.columns import (
     ADDRESS,
     NETMASK,
+    UNICAST,
     Columns,
     choose_columns,
     is_entry,
@@ -35,7 +36,7 @@ _EMULE = re.compile(rf"\s*(?={ADDRESS})[\w.:]+\s*-\s*[\w.:]+\s*,\s*\d{{1,3}}\s*,
 _ADDRESS = re.compile(ADDRESS)
 _INTEGER_PAIR = re.compile(r"\d+\s*[-,;|\s]\s*\d+(?![^\s,;|#])")
 _SECOND_FIELD = re.compile(r"[\w.:]+[,;|\s]\s*([^#;\s].*)")
-_ADDRESS_AND_MASK = re.compile(rf"(?<![\d./])\d+(?:\.\d+){{3}}[\s,;|]+({NETMASK})(?![\d.])")
+_ADDRESS_AND_MASK = re.compile(rf"(?<![\d./]){UNICAST}[\s,;|]+({NETMASK})(?![\d.])")
 _ADDRESS_IN_TEXT = re.compile(r"(?<![\w.])(?:\d{1,3}(?:\.\d{1,3}){3}\b|[\da-fA-F]{4}:[\da-fA-F:]*::)")
 
 

@@ -74,10 +74,9 @@ class File(Stream):
     def open(self, run: Run) -> None:
         self.system, self.target = locate(self.path)
         with writing_to(self.name):
+            # A device or a pipe cannot be replaced.
             in_place = self.system is None and os.path.exists(self.path) and not os.path.isfile(self.path)
-            self.draft = (
-                "" if in_place else draft_beside(self.target)
-            )  # a device or a pipe cannot be replaced
+            self.draft = "" if in_place else draft_beside(self.target)
             self.stream = self.raw = create(self.system, self.draft or self.path)
             if self.draft and self.system is None and os.path.exists(self.target):
                 os.chmod(self.draft, stat.S_IMODE(os.stat(self.target).st_mode))
