@@ -42,6 +42,10 @@ LOGS = {
     "compose with stamps": f"web-1  | 2024-03-21T10:00:09.5Z {COMMON}",
     "kubectl": f"[pod/web-1/nginx] {COMMON}",
     "grep": f"logs/access.log.1:{COMMON}",
+    "grep -Hn": f"logs/access.log.1:12:{COMMON}",
+    "grep -n": f"12:{COMMON}",
+    "virtual host in UTF-8": f"bücher.example:80 {COMMON}",
+    "quoted virtual host": f'"shop.example" {COMMON}',
     "mapped client": f"::ffff:{COMMON}",
     "chain as client": f"203.0.113.9, {COMMON}",
     "bom and crlf": f"\ufeff{COMMON}\r\n\r",
@@ -146,6 +150,10 @@ def test_formats_mix_in_one_run(write):
             '$remote_addr $msec $upstream_status $status $bytes_sent "$request"',
             f'192.0.2.1 {EPOCH}.000 502, 502 : 200 404 1234 "{REQUEST}"',
         ),
+        (
+            '$remote_addr $msec $upstream_response_time : $status $bytes_sent "$request"',
+            f'192.0.2.1 {EPOCH}.000 0.004 : 404 1234 "{REQUEST}"',
+        ),
         ("haproxy", LOGS["haproxy cut short"]),
         ("CustomLog logs/access_log combined", COMMON),
         (r'CustomLog "|/bin/rotatelogs a 60" "%h %l %u %t \"%r\" %>s %b" env=!quiet', COMMON),
@@ -233,6 +241,23 @@ def test_w3c_fields_may_change_mid_file(read):
     log = "#Fields: date time cs-uri-stem sc-status\n2024-03-21 10:00:07 /a 200\n"
     log += "#Fields: sc-status c-ip cs-uri-stem time date\n500 192.0.2.1 /b 10:00:07 2024-03-21\n"
     assert read(log, "time client section status") == [(WHEN, "-", "/a", 200), (WHEN, "192.0.2.1", "/b", 500)]
+
+
+def test_joined_w3c_logs_may_differ_in_their_delimiter(read):
+    part = "#Version: 1.0\n#Fields: date time cs-uri-stem sc-status\n{0}2024-03-21{1}10:00:07{1}/a{1}200\n"
+    log = part.format("", " ") + part.format("#Remark: x\n", "\t") + part.format("", " ")
+    assert read(log, "time section status") == [(WHEN, "/a", 200)] * 3
+
+
+def test_a_quiet_day_in_a_w3c_log_stays_one_day(read):
+    log = "#Date: 2024-03-21 00:00:00\n#Fields: time cs-uri\n00:10:00 /a\n23:30:00 /a\n"
+    assert [time.day for (time,) in read(log, "time")] == [21, 21]
+
+
+def test_a_trailing_forwarded_field_may_be_missing_though_it_is_the_client(read):
+    line = COMMON.removeprefix("192.0.2.1 - - ")
+    found = read(f'{line} "192.0.2.1"\n{line}', "client", log_format='%t "%r" %>s %b "%{X-Forwarded-For}i"')
+    assert found == [("192.0.2.1",), ("-",)]
 
 
 @pytest.mark.parametrize(("date", "later"), [("2024-02-29", "2024-03-21"), ("29-Feb-2024", "21-Mar-2024")])

@@ -76,6 +76,8 @@ def rows(table):
         '[{"start":"10.0.0.0","num_addresses":256},{"ip_from":"167772672","ip_to":"167772927"}]',
         '[{"cidr":"10.0.0.0/24","netmask":"255.255.255.0"},{"ip":"10.0.2.0","mask":"255.255.255.0"}]',
         '[{"start":"10.0.0.0","end":"10.0.0.255","from":"May","to":"June"},{"prefix":"10.0.2.0/24"}]',
+        '[{"start":"10.0.0.0","count":256},{"start":"May","cidr":"10.0.2.0/24","count":999}]',
+        "10.0.0.0/24 office gw 10.0.0.1 255.255.255.0\n10.0.2.0/24 lab\n",
         '{"allow":"10.0.0.0/24","allow":"10.0.2.0/24","score":"4.5/5"}',
     ],
 )
@@ -106,7 +108,8 @@ def test_lists_as_people_save_them(saved, content):
         *((f"{typo}\n10.0.0.1\n", ":1: not an address") for typo in TYPOS),
         ("a,1O.0.0.0/24\nb,10.0.2.0/24\n", ":1: not an address"),
         ('"0","167772159","-"\n"167772160","167772415","10.0.0.0/24"\n', ":1: not an address"),
-        ("10.0.4.0/24\n10.0.5.0/24\n10.0.0.0 255.255.255.0\n", ":3: 255.255.255.0 could be a netmask"),
+        ("10.0.4.0/24\n10.0.5.0/24\n10.0.0.0 255.255.255.0\n", ":3: the second address could be a netmask"),
+        pytest.param("10.0.4.1\n" * 300 + "10.0.0.0,255.0.0.0\n", ":301: the second address", id="late mask"),
         ("network_start_hex,network_last_hex\n1000000,1000099\n", "hexadecimal"),
         ("x|NA|ipv4|10.0.0.0|256|2024|assigned\nx|NA|ipv4|10.0.2.0|25", ":2: the registry's record lacks"),
         ("x|NA|ipv4|10.0.0.0||2024|assigned\n", ":1: the registry's record lacks"),
@@ -303,6 +306,34 @@ def test_host_names_among_the_addresses_keep_their_rows(saved, content):
     assert rows(found) == [("a.example", ""), ("a.example", ""), ("10.0.0.7", "list")]
 
 
+@pytest.mark.parametrize("name", ["web01", "localhost", "-", "client.example.com"])
+@pytest.mark.parametrize("rest", ["", ",200", " 200 512"])
+def test_what_stands_in_for_an_address_is_no_header(saved, name, rest):
+    found = seamline.lookup(saved(f"{name}{rest}\n10.0.0.7{rest}\n", "asked"), saved("10.0.0.0/24\n"))
+    assert rows(found) == [(name, ""), ("10.0.0.7", "list")]
+
+
+@pytest.mark.parametrize(
+    "above", ["src_ip", "host", "Source IP", "peer", "ip.src", "Column1", "Blocked clients\n\nipv4"]
+)
+def test_a_header_over_the_addresses_is_no_row(saved, above):
+    found = seamline.lookup(saved(f"{above}\n10.0.0.7\n", "asked"), saved("10.0.0.0/24\n"))
+    assert rows(found) == [("10.0.0.7", "list")]
+
+
+@pytest.mark.parametrize("header", ["ip.src,p95", "source.ip,frame.len", "source,2023", "peer,http.host"])
+@pytest.mark.parametrize("is_asked", [False, True])
+def test_a_header_may_hold_dots_and_numbers(saved, header, is_asked):
+    column = header.split(",")[0] if is_asked else None
+    found = seamline.lookup(saved(f"{header}\n10.0.0.7,5\n", "asked"), saved("10.0.0.0/24\n"), column=column)
+    assert rows(found) == [("10.0.0.7", "list")]
+
+
+def test_an_integer_address_may_have_a_time_beside_it(saved):
+    found = seamline.lookup(saved("167772161,1700000000\n", "asked"), saved("10.0.0.0/24\n"))
+    assert rows(found) == [("167772161", "list")]
+
+
 def test_statuses_and_sizes_are_not_taken_for_addresses(saved):
     found = seamline.lookup(saved("alpha 200 512\nbeta 304 700\n", "asked"), saved("0.0.0.0/0\n"))
     assert [label for _, label in rows(found)] == ["", ""]
@@ -317,3 +348,8 @@ def test_a_host_name_above_the_entries_is_noted(saved, caplog):
 @pytest.mark.parametrize("mark", " ,")
 def test_a_range_at_an_end_of_the_space_is_no_address_and_netmask(saved, first, mark):
     assert rows(seamline.union(saved(f"{first}{mark}255.255.255.0\n"))) == [(first, "255.255.255.0")]
+
+
+def test_a_doubtful_netmask_can_be_skipped(saved):
+    listed = saved("10.0.0.0/24\n10.9.0.0 255.255.0.0\n10.0.2.0/24\n")
+    assert rows(seamline.union(listed, skip_bad=True)) == [A, B]

@@ -8,6 +8,7 @@ from collections import Counter
 from datetime import datetime
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import seamline
@@ -92,6 +93,15 @@ def test_shuffled_logs_repeat_no_stamp_and_have_no_order(made):
     stamps = [line.split()[0] for line in made("logs", count=BLOCK_ROWS + 232, shuffled=True)]
     assert len(set(stamps)) == BLOCK_ROWS + 232
     assert sum(map(str.__gt__, stamps, stamps[1:])) > len(stamps) / 3
+
+
+def test_every_range_form_holds_the_same_rows(made, tmp_path):
+    options = {"count": 50, "labels": 3}
+    from_csv = list(csv.DictReader(made("ranges", "list.csv", **options)))
+    from_json = list(map(json.loads, made("ranges", "list.jsonl", **options)))
+    from_parquet = pl.read_parquet(seamline.generate("ranges", tmp_path / "list.parquet", **options))
+    assert len(from_csv) == 50
+    assert from_csv == from_json == from_parquet.to_dicts()
 
 
 def test_every_traffic_form_holds_the_same_hits(made):

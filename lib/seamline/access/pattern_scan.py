@@ -30,7 +30,6 @@ from seamline.fields.text import (
     skip_blanks,
 )
 
-_OPTIONAL_FIELDS = ("", "host", "forwarded")
 _MAY_END, _HAS_PORT, _BEFORE_STATUS, _BEFORE_PATH, _HAS_GROUPS = 1, 2, 4, 8, 16
 _GROUP_MARK = int.from_bytes(b" : ", "little")  # nginx puts it between the upstreams of a redirect
 _BATCH = 128  # lines that stay in the first cache
@@ -64,7 +63,7 @@ def scan_pattern(
 
 @functools.lru_cache(256)
 def _program(steps: tuple[Step, ...], fields: tuple[str, ...]) -> tuple[Ints, Bytes, int]:
-    required = 1 + max(index for index, step in enumerate(steps) if step.field not in _OPTIONAL_FIELDS)
+    required = 1 + max(index for index, step in enumerate(steps) if step.is_required)
     # The last field that a hit needs ends at one byte. The rest of its literal is an optional step.
     last = steps[required - 1]
     rest = [Step("", last.literal[1:])] if last.literal[1:] else []
@@ -73,7 +72,8 @@ def _program(steps: tuple[Step, ...], fields: tuple[str, ...]) -> tuple[Ints, By
     rows, literals = [], b""
     for index, step in enumerate(steps[:needed]):
         literal, following = step.literal.encode(), steps[index + 1 : index + 2]
-        flags = _HAS_PORT * step.has_port | _HAS_GROUPS * step.variable.startswith("$upstream_")
+        has_groups = step.variable.startswith("$upstream_") and not literal.startswith(b" :")
+        flags = _HAS_PORT * step.has_port | _HAS_GROUPS * has_groups
         if index >= required - 1:  # what comes next may be missing, or something else
             literal = literal or (b"\n" if step.field in ("request", "time") else b" ")
             literal = literal if index + 1 < needed else literal[:1]

@@ -41,6 +41,8 @@ PREFIXES = (
     "$received ",
     "$service| $received ",
     "${file}log$rotation:",
+    "${file}log$rotation:$line:",
+    "$line:",
 )
 _NICKNAMES = BUILT_IN | {"common": _COMBINED, "main": _COMBINED}
 
@@ -81,6 +83,11 @@ class Step:
     strftime: str = ""  # for a time that Apache was told how to write
     has_port: bool = False
     example: str = ""
+
+    @property
+    def is_required(self) -> bool:
+        """Whether a line that ends before this variable is no hit."""
+        return self.field not in ("", "host") and self.variable not in _VARIABLES["forwarded"].split()
 
     @property
     def literals_inside(self) -> int:

@@ -33,8 +33,8 @@ _SEVEN_COLUMNS = {"client": 0, "time": 3, "request": 4, "status": 5, "bytes": 6}
 _ADDRESS = re.compile(
     rb"(?i)(?:\[?(?:\d+(?:\.\d+){3}|[\da-f]*:[\da-f]*:[\da-f:.]*)(?:%\w+)?\]?(?::\d+)?(?:, |$))+"
 )
-_HOST_NAME = re.compile(rb"(?i)[a-z\d][\w.-]*")
-_VIRTUAL_HOST = re.compile(rb"(?:[\w.*-]*|\[[\da-fA-F:.]+\])(?::\d+)?")
+_HOST_NAME = re.compile(rb"(?i)(?=.*[a-z])[a-z\d][\w.-]*")
+_VIRTUAL_HOST = re.compile(rb'"?(?:[\w.*\x80-\xff-]*|\[[\da-fA-F:.]+\])(?::\d+)?"?')
 _YEAR = re.compile(rb"\d{4}")
 _CADDY_PATH = ("request", "uri")
 # Servers that log a header only for requests that have it, by the key of their path.

@@ -35,13 +35,16 @@ class W3CFormat(Format):
 
     def scan(self, lines: Spans, wanted: Collection[str]) -> Scan:
         directives = np.flatnonzero((lines.data[lines.starts] == HASH) | (lines.data[lines.starts] == 0xEF))
-        scans, start = [], 0
+        scans, start, has_tabs = [], 0, lines.size > 0 and TAB in lines.item(0)
         for row in directives.tolist():
             line = lines.item(row)
             fields, date = W3C_FIELDS.match(line), _W3C_DATE.match(line)
             columns = _columns(line[fields.end() :], tuple(self.given)) if fields else self.columns
+            below = lines.item(min(row + 1, lines.size - 1))
+            had_tabs, has_tabs = has_tabs, has_tabs if below.startswith(b"#") else TAB in below
             # Joined files repeat their directives often, so a run ends only where its reading changes.
-            if row > start and (columns != self.columns or (date and "date" not in (columns or ()))):
+            is_new_day = date and "date" not in (columns or ())
+            if row > start and (columns != self.columns or has_tabs != had_tabs or is_new_day):
                 scans.append(self._scan_run(lines.take(slice(start, row)), wanted))
                 start = row
             self.columns = columns

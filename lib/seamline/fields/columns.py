@@ -31,7 +31,7 @@ def to_column(spans: Spans, name: str = "") -> pl.Series:
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(packed.data)]
     array = pa.Array.from_buffers(pa.large_binary(), spans.size, buffers)
     # Given the array itself, Polars would first import pyarrow.compute.
-    column = pl.Series(name, SimpleNamespace(__arrow_c_array__=array.__arrow_c_array__))
+    column = pl.Series(SimpleNamespace(__arrow_c_array__=array.__arrow_c_array__)).alias(name)
     try:
         return column.cast(pl.String)
     except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):

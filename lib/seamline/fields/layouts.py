@@ -22,6 +22,7 @@ from seamline.fields.text import Spans
 
 __all__ = ["AmbiguousDates", "Layout", "compile_layout", "field_layout"]
 
+COMPACT = ("20%y%m%d%H%M%S%f",)  # log4j's; the century tells it from an epoch number of that length
 # In order of preference; {} stands for the time of day. Patterns in one row are rival readings of one text.
 DATED: list[tuple[str, ...]] = [
     ("%Y%/%m%/%d%_{}",),
@@ -37,7 +38,7 @@ DATED: list[tuple[str, ...]] = [
     ("%Y%m%d%_{}",),
     ("%Y%m%d%_%H%M%S%.f%#z",),
     ("%Y%m%d%H%M%S%.f%#z",),
-    ("20%y%m%d%H%M%S%f",),  # the century tells it from an epoch number of that length
+    COMPACT,
     ("%Y-%m-%d%_%H%/%M%/%S%.f%#z",),
     ("%y%m%d %H%M%S%.f",),
     ("%y%m%d {}",),

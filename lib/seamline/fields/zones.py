@@ -95,9 +95,8 @@ class Clock:
 def midnights(previous: int, times: Ints) -> Ints:
     """How many midnights lie between a time of day and each of those after it, all in seconds."""
     steps = np.diff(times, prepend=previous)
-    return np.cumsum(
-        (steps < -HOUR).astype(np.int64) - (steps > DAY - HOUR)
-    )  # a late line steps back over one
+    is_late = steps > DAY - _LATENESS  # and so from before the last midnight
+    return np.cumsum((steps < -HOUR).astype(np.int64) - is_late)
 
 
 def _month_start(years: Ints | np.int64, months: Ints | int) -> Ints:

@@ -10,7 +10,7 @@ import numpy as np
 
 from seamline.fields.cells import DELIMITERS, cells_of
 from seamline.fields.json_values import key_paths
-from seamline.fields.layouts import ANY_TIME, DATED, YEARLESS, compile_layout
+from seamline.fields.layouts import ANY_TIME, COMPACT, DATED, YEARLESS, compile_layout
 from seamline.fields.names import plain_name
 from seamline.fields.stamps import Layout, parse_stamps
 from seamline.fields.text import COMMA, Spans, padded
@@ -149,7 +149,8 @@ def _from_json(line: bytes, table: Sequence[Rivals], field: str | None) -> Itera
         elif _rank("".join(path)) == len(_TIME_NAMES) or _rank(path[-1]) <= len(_TIME_NAMES):
             yield Proposal(JsonKey(path), table, LIKELY_KEY)
         else:
-            yield Proposal(JsonKey(path), [rivals for rivals in table if rivals != RECENT_EPOCH], ANY_KEY)
+            spelled_out = [rivals for rivals in table if rivals not in (RECENT_EPOCH, COMPACT)]
+            yield Proposal(JsonKey(path), spelled_out, ANY_KEY)
 
 
 def _from_field(line: bytes, table: Sequence[Rivals], field: str) -> Iterator[Proposal]:
@@ -175,7 +176,8 @@ def _from_text(line: bytes, table: Sequence[Rivals]) -> Iterator[Proposal]:
                 found.setdefault(at, []).append(rivals)
         if rivals is DATED[0] and found and not _WORD.search(line, 0, min(found)):
             break  # the usual case, and no other layout reads that text
-    for at in sorted(found)[:3]:
+    # Identifiers are often made from the time, so a compact stamp loses a tie.
+    for at in sorted(sorted(found)[:3], key=lambda at: COMPACT in found[at]):
         yield from (Proposal(anchor, found[at], weight) for anchor, weight in _anchors(line[:at]))
 
 

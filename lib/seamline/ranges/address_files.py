@@ -10,6 +10,7 @@ import polars as pl
 from seamline.errors import SeamlineError
 from seamline.fields.cells import split_cells
 from seamline.fields.columns import to_column
+from seamline.fields.names import index_of
 from seamline.fields.text import HASH, SEMICOLON, Array, Spans
 from seamline.options import ListOptions
 from seamline.ranges.columns import is_entry, is_range_name
@@ -22,7 +23,10 @@ from seamline.sources.files import Source
 from seamline.sources.splits import Split
 
 _SEVERAL_FIELDS = re.compile(r'[,;|"]|\S\s+\S')
-_WORD = re.compile(r'[^\s,;|"]+')
+_MARKS = re.compile(r"[,;|\t]")
+# What a log writes where it has no address, and the names of columns that look the same.
+_STAND_IN = re.compile(rf"{HOST_NAME.pattern}|[a-z][\w-]*\d[\w-]*|localhost|unknown|n/a|-")
+_COLUMN_NAME = re.compile(r"(?i)(?:.*[._ -])?(?:ip(?:v?\d)?|addr(?:ess)?|src|dst|host)|col(?:umn)?\d+")
 
 
 def address_shape(source: Source, columns: tuple[str, ...]) -> Shape:
@@ -37,11 +41,12 @@ def address_shape(source: Source, columns: tuple[str, ...]) -> Shape:
     is_parted = 2 * sum(bool(_SEVERAL_FIELDS.search(line)) for line in content) > len(content)
     table = None
     if columns or is_parted:
-        table = find_table(_without_host_rows(lines), ListOptions(columns), source.name)
-    # Two unnamed columns of integers may be the ends of ranges, but here they are statuses and sizes.
-    if table is None or (table.columns.integers and table.columns.second and not table.header_line):
-        shape = list_shape(lines)
-        return replace(shape, titles=shape.header_line, header=shape.header if shape.header_line else "")
+        table = find_table(_without_host_rows(lines, columns), ListOptions(columns), source.name)
+    # Two unnamed columns of integers may be the ends of ranges, but after a word they are statuses and sizes.
+    if table is None or (
+        table.columns.integers and table.columns.first and table.columns.second and not table.header_line
+    ):
+        return _one_to_a_line(lines)
     if table.header:
         return replace(table_shape(table, lines), titles=table.header_line or lines.index(table.header) + 1)
     cells = [line.count(table.delimiter) for line in lines[: table.titles + 1]]
@@ -58,19 +63,43 @@ def read_addresses(split: Split, shape: Shape) -> Iterator[pl.DataFrame]:
         yield (cell_column(cells) if shape.delimiter else to_column(trim(cells))).to_frame("address")
 
 
-def _without_host_rows(lines: list[str]) -> list[str]:
+def _one_to_a_line(lines: list[str]) -> Shape:
+    shape = list_shape(lines)
+    titles = next((row for row in range(shape.titles) if _stands_in(lines[row])), shape.titles)
+    above = [row for row in range(titles) if has_content(lines[row])]
+    if titles == len(lines):  # with no data below them, only a column's name is known to be no row
+        titles = max((row + 1 for row in above if _names_a_column(lines[row])), default=0)
+    header = next((lines[row] for row in reversed(above) if _names_a_column(lines[row])), "")
+    return replace(shape, titles=titles, header=header)
+
+
+def _without_host_rows(lines: list[str], asked: tuple[str, ...]) -> list[str]:
     """Blank the data rows that hold no address, which would pass for headers and hide the column."""
-    words = [_WORD.findall(line) for line in lines]
-    first = next((row for row, own in enumerate(words) if any(map(is_entry, own))), None)
+    rows = [_loose_cells(line) for line in lines]
+    places = ((row, at) for row, cells in enumerate(rows) for at, cell in enumerate(cells) if is_entry(cell))
+    first, column = next(places, (len(rows), None))
 
-    def is_host_row(row: int, own: list[str]) -> bool:
-        if any(map(is_entry, own)) or any(map(is_range_name, own)):
+    def is_host_row(row: int, cells: list[str]) -> bool:
+        is_asked_for = any(index_of(cells, name) is not None for name in asked if not name.isdecimal())
+        if is_asked_for or any(map(is_entry, cells)) or any(map(is_range_name, cells)):
             return False
-        is_below_data = first is not None and row > first
-        has_number = first is not None and any(map(str.isdecimal, own))
-        return is_below_data or has_number or any(map(HOST_NAME.fullmatch, own))
+        own = cells if column is None else cells[column : column + 1]
+        return row > first or any(map(_stands_in, own)) or (own == [""] and any(map(str.isdecimal, cells)))
 
-    return ["" if is_host_row(row, own) else lines[row] for row, own in enumerate(words)]
+    return ["" if is_host_row(row, cells) else lines[row] for row, cells in enumerate(rows)]
+
+
+def _loose_cells(line: str) -> list[str]:
+    """A row's cells, before its delimiter is known."""
+    return [cell.strip(' "') for cell in (_MARKS.split(line) if _MARKS.search(line) else line.split())]
+
+
+def _names_a_column(text: str) -> bool:
+    return is_range_name(text) or bool(_COLUMN_NAME.fullmatch(text))
+
+
+def _stands_in(text: str) -> bool:
+    return bool(_STAND_IN.fullmatch(text)) and not _names_a_column(text)
 
 
 def _is_row(lines: Spans, cells: Spans, shape: Shape) -> Array:

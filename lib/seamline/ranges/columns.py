@@ -39,7 +39,7 @@ WHOLE = re.compile(
 )
 LENGTH = re.compile(r"(?:sub)?(?:net)?mask(?:bits)?|(?:prefix|cidr|mask)(?:len|length|size)?|length|len|bits")
 COUNT = re.compile(r"num(?:berof)?(?:addresses|ips)|(?:address|ip)count")
-_COUNT_AFTER_FIRST = re.compile("count")  # beside `ip`, it would count hits
+COUNT_AFTER_FIRST = re.compile("count")  # beside `ip`, it would count hits
 
 
 @dataclass(frozen=True)
@@ -167,7 +167,7 @@ def _addresses(table: list[_Column]) -> list[_Column]:
         return [first]
     sizes = _named(LENGTH, usable) + _named(COUNT, usable)
     if FIRST.fullmatch(first.name):
-        sizes += _named(_COUNT_AFTER_FIRST, usable)
+        sizes += _named(COUNT_AFTER_FIRST, usable)
     for beside in table[first.index + 1 : first.index + 2]:
         is_last = beside.has_entries and (not WHOLE.fullmatch(first.name) or LAST.fullmatch(beside.name))
         if is_last or beside.has_netmasks_for(first) or beside.has_slashed_lengths:
@@ -197,7 +197,7 @@ def _ascend(one: _Column, other: _Column) -> bool:
 
 
 def _joiner(first: _Column, second: _Column) -> bytes:
-    if COUNT.fullmatch(second.name) or _COUNT_AFTER_FIRST.fullmatch(second.name):
+    if COUNT.fullmatch(second.name) or COUNT_AFTER_FIRST.fullmatch(second.name):
         return b"+"
     if second.has_slashed_lengths:
         return b" "

@@ -42,7 +42,7 @@ from seamline.ranges.model import Ranges
 
 # A row's outcome is its family (4 or 6), NOTHING, or one of the faults.
 NOTHING = 0
-NOT_ENTRY, BAD_END, REVERSED, BAD_LENGTH, MIXED, SEVERAL, OPEN_QUOTE, CUT_SHORT = range(10, 18)
+NOT_ENTRY, BAD_END, REVERSED, BAD_LENGTH, MIXED, SEVERAL, OPEN_QUOTE, CUT_SHORT, MASK_OR_END = range(10, 19)
 FAULTS = {
     NOT_ENTRY: "not an address, a CIDR or a range",
     BAD_END: "the range's last address is not valid",
@@ -52,6 +52,7 @@ FAULTS = {
     SEVERAL: "more than one entry on the line (--columns picks one)",
     OPEN_QUOTE: "a quoted cell does not end with a quote",
     CUT_SHORT: "the registry's record lacks fields",
+    MASK_OR_END: "the second address could be a netmask or the last; write ADDRESS/MASK or FIRST-LAST",
 }
 BAR = ord("|")
 _EN_DASH = int.from_bytes("\u2013".encode(), "little")
@@ -122,6 +123,13 @@ def _read_length(data: Bytes, at: int, end: int, bits: int) -> tuple[int, int]:
     after, mask = read_dotted(data, at, end)
     hosts = ~mask & LOW_32
     return after, trailing_zeros(hosts + 1) if bits == 32 and mask >= 0 and hosts & (hosts + 1) == 0 else -1
+
+
+@inline
+def _may_be_masked(first: int, second: int) -> bool:
+    """Whether two IPv4 addresses are a unicast one and a netmask from /8 to /30."""
+    hosts = ~second & LOW_32
+    return 3 <= hosts < 1 << 24 and hosts & (hosts + 1) == 0 and 1 <= first >> 24 & 0xFF <= 223
 
 
 @inline
@@ -204,6 +212,8 @@ def _parse(
                 other, other_high, other_low, other_at = read_address(data, second, end)
             if other != INVALID and (other == INTEGER) == (spelling == INTEGER):
                 last_spelling, last_high, last_low, at = other, other_high, other_low, other_at
+                if dash == 0 and other == DOTTED and _may_be_masked(low, other_low):
+                    fault = MASK_OR_END
             else:
                 alone = True
                 remark = mark == HASH or (mark == SEMICOLON and after > at)

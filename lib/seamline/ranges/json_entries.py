@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from seamline.fields.names import index_of, plain_name
-from seamline.ranges.columns import COUNT, FIRST, LAST, LENGTH, WHOLE
+from seamline.ranges.columns import COUNT, COUNT_AFTER_FIRST, FIRST, LAST, LENGTH, WHOLE
 
 MAX_DEPTH = 64
 # Stricter than in lists, because versions, dates and MAC addresses are ordinary strings here.
@@ -54,6 +54,7 @@ class _Keys(NamedTuple):
     wholes: list[str]
     lengths: list[str]
     counts: list[str]
+    counts_after_first: list[str]
 
 
 @lru_cache(4096)
@@ -63,7 +64,7 @@ def _keys_of(names: tuple[str, ...], key: str | None) -> _Keys:
     label = None if key is None or (key.isdecimal() and key not in names) else index_of(names, key)
     roles = (
         [name for name in names if pattern.fullmatch(plain[name])]
-        for pattern in (FIRST, LAST, WHOLE, LENGTH, COUNT)
+        for pattern in (FIRST, LAST, WHOLE, LENGTH, COUNT, COUNT_AFTER_FIRST)
     )
     return _Keys(None if label is None else names[label], *roles)
 
@@ -91,12 +92,14 @@ def _is_integer_end(name: str, value: Any) -> bool:
 
 def _address_and_size(value: dict[str, Any], keys: _Keys) -> list[str]:
     """The same for an address with a prefix length, a netmask or a count."""
-    sizes = [name for name in keys.lengths + keys.counts if _is_size(name, value[name], keys)]
+    has_first = any(_is_address_end(name, value[name]) for name in keys.firsts)
+    counts = keys.counts + (keys.counts_after_first if has_first else [])
+    sizes = [name for name in keys.lengths + counts if _is_size(name, value[name], keys)]
     if not sizes:
         return []
     size = sizes[0]
-    joiner = "+" if size in keys.counts else "/"
-    named = keys.wholes + keys.firsts
+    joiner = "+" if size in counts else "/"
+    named = keys.firsts + keys.wholes if size in keys.counts_after_first else keys.wholes + keys.firsts
     # Beside a whole CIDR the length says nothing new, and must not widen a gateway's address.
     if any("/" in str(value[name]) and _is_address_end(name, value[name]) for name in named):
         return []

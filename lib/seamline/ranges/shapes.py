@@ -36,7 +36,7 @@ _EMULE = re.compile(rf"\s*(?={ADDRESS})[\w.:]+\s*-\s*[\w.:]+\s*,\s*\d{{1,3}}\s*,
 _ADDRESS = re.compile(ADDRESS)
 _INTEGER_PAIR = re.compile(r"\d+\s*[-,;|\s]\s*\d+(?![^\s,;|#])")
 _SECOND_FIELD = re.compile(r"[\w.:]+[,;|\s]\s*([^#;\s].*)")
-_ADDRESS_AND_MASK = re.compile(rf"(?<![\d./]){UNICAST}[\s,;|]+({NETMASK})(?![\d.])")
+_ADDRESS_AND_MASK = re.compile(rf"(?<![\d./]){UNICAST}[\s,;|]+(?:{NETMASK})(?![\d.])")
 _ADDRESS_IN_TEXT = re.compile(r"(?<![\w.])(?:\d{1,3}(?:\.\d{1,3}){3}\b|[\da-fA-F]{4}:[\da-fA-F:]*::)")
 
 
@@ -111,7 +111,7 @@ def _table_or_list(lines: list[str], options: ListOptions, where: str) -> Shape:
     is_asked = bool(options.columns or options.label or options.set_column)
     is_emule = any(map(_EMULE.match, content))
     is_plain = bool(content) and all(_ADDRESS.match(line.lstrip()) for line in content)
-    has_masks = any(map(_netmask_in, content))
+    has_masks = any(map(_has_netmask, content))
     table = None
     if not is_plain or is_asked or is_emule or has_masks or has_quotes(lines):
         table = find_table(lines, options, where)
@@ -119,12 +119,6 @@ def _table_or_list(lines: list[str], options: ListOptions, where: str) -> Shape:
         return Shape(Kind.EMULE, titles=_first(_starts_as_data, lines))
     if table and not _list_says_the_same(table, lines, options):
         return table_shape(table, lines)
-    if has_masks:
-        line = _first(_netmask_in, lines)
-        raise SeamlineError(
-            f"{where}:{line + 1}: {_netmask_in(lines[line])} could be a netmask or the last address; "
-            "write ADDRESS/MASK or FIRST-LAST"
-        )
     return list_shape(lines)
 
 
@@ -132,7 +126,7 @@ def _list_says_the_same(table: Table, lines: list[str], options: ListOptions) ->
     columns = table.columns
     if has_quotes(lines) or options.columns or columns.label_was_asked:
         return False
-    if columns.joiner == b"/" and any(map(_netmask_in, lines)):
+    if columns.joiner == b"/" and any(map(_has_netmask, lines)):
         return False
     has_header = table.header_line > 0 and table.delimiter in table.header
     if columns.first == 0 and columns.second in (None, 1) and columns.joiner == b"-":
@@ -183,10 +177,9 @@ def _starts_as_data(line: str) -> bool:
     return is_typo or bool(_ADDRESS.match(line) or _INTEGER_PAIR.match(line))
 
 
-def _netmask_in(line: str) -> str | None:
-    """A netmask where the last address would be."""
-    match = _ADDRESS_AND_MASK.search(without_comment(line))
-    return match and match[1]
+def _has_netmask(line: str) -> bool:
+    """Whether one stands where the last address would be."""
+    return bool(_ADDRESS_AND_MASK.search(without_comment(line)))
 
 
 def _note_addresses_in_titles(titles: list[str], where: str) -> None:
