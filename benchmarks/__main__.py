@@ -1,6 +1,7 @@
 """Time Seamline beside its peers, and print the results as Markdown."""
 
 import argparse
+import compileall
 import contextlib
 import importlib.metadata
 import os
@@ -15,7 +16,7 @@ from benchmarks import live, on_spark
 from benchmarks.cases import GROUPS
 from benchmarks.contest import COLUMNS, contest, prepare
 from benchmarks.inputs import RECIPES, Inputs
-from benchmarks.timing import Failed, print_heading, shell
+from benchmarks.timing import ROOT, Failed, print_heading, shell
 
 # Groups that measure something other than whole processes.
 _SPECIAL = {"monitor": live, "spark": on_spark}
@@ -27,6 +28,8 @@ def main() -> int:
     options = _options()
     inputs = Inputs(options.scale, options.data.resolve())
     failures: list[Failed] = []
+    # pip compiles what it installs, the peers included, but not a checkout.
+    compileall.compile_dir(ROOT / "lib", quiet=1)
     if options.prepare:
         for name in RECIPES:
             inputs.path(name)

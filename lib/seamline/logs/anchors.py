@@ -215,6 +215,9 @@ def _skip_prefixes(
             at = _skip_lead(data, at, end)
             after = skip_spaces(data, at, end)
             at = _skip_colours(data, after, end) if indented or after == at else end
+        elif way == OPENER and size == 0 and not levelled:  # the usual line, which has no prefix
+            found[row] = at
+            continue
         if levelled and not _is_level(data, _next_word(data, at, end), end):
             at = end
         if way == OPENER:

@@ -18,7 +18,6 @@ from seamline.sources.splits import Split
 
 COLUMNS = ("offset", "line", "first", "low", "high")
 OFFSET, LINE, FIRST, LOW, HIGH = range(len(COLUMNS))
-_CHUNK_BYTES = 1 << 20
 _CLOCK_SKEW = 2 * DAY  # a stamp may be this far ahead of its file's modification time
 _YEARS_TO_A_LEAP_DAY = 8
 _GOLDEN = 0x9E3779B1
@@ -74,7 +73,7 @@ def _scan_up_to_modification(split: Split, log: Log, block_size: int) -> Scan:
 def _scan(split: Split, log: Log, year: int | None, block_size: int) -> tuple[Scan, Clock]:
     clock, tables = Clock(log.zone, year), [ints((0, len(COLUMNS)))]
     start, end, unterminated, line, counts = -1, 0, False, 0, np.zeros(KIND + 1, np.int64)
-    for chunk in split.chunks(_CHUNK_BYTES):
+    for chunk in split.chunks():
         assert log.style
         lines = chunk.lines(lone_return=False)
         stamps = log.style.stamps(lines)
