@@ -96,3 +96,11 @@ def test_a_typed_entry_is_a_list_of_one():
     assert pl.DataFrame(found).rows() == [("10.0.0.4", "10.0.0.0/24"), ("::1", "")]
     with pytest.raises(seamline.SeamlineError, match="no such file"):
         seamline.union("2024.01.15.txt")
+
+
+def test_a_second_call_on_spark_sees_that_the_files_have_changed(spark, tmp_path):
+    results = []
+    for network in ("10.0.0.0/24", "10.0.2.0/24"):
+        (tmp_path / "list.txt").write_text(f"{network}\n")
+        results.append(seamline.union(spark.read.text(str(tmp_path))))
+    assert [result.first()["first"] for result in results] == ["10.0.0.0", "10.0.2.0"]

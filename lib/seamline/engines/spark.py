@@ -14,6 +14,7 @@ import os
 import pickle
 import re
 import sys
+import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -117,8 +118,10 @@ class SparkEngine(Engine):
         return f"spark-file:{path}"
 
     def persist(self, frame: DataFrame) -> DataFrame:
-        self.persisted.append(frame.persist(StorageLevel.DISK_ONLY))
-        return frame
+        # Spark shares one cache between equal plans, also if their files have changed in between.
+        unique = frame.where(sql.lit(uuid.uuid4().hex).isNotNull())
+        self.persisted.append(unique.persist(StorageLevel.DISK_ONLY))
+        return unique
 
     def close(self) -> None:
         with contextlib.suppress(Exception):  # the session may have stopped first

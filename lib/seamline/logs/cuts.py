@@ -12,7 +12,7 @@ from seamline.fields.text import Ints, ints
 from seamline.logs.blocks import Blocks
 
 _SMALLEST_SLICE, _LARGEST_SLICE, _ALL_SLICES_AT_WORK = 8 * MIB, 48 * MIB, 192 * MIB
-_WORTH_OPENING = 512 * 1024  # of each file in each slice
+_WORTH_OPENING = 384 * 1024  # of each file in each slice
 _SMALLEST_BLOCK, _LARGEST_BLOCK, _MOST_BLOCKS = 4096, 16 * MIB, 1 << 20
 _SAMPLES_PER_SLICE, _BLOCKS_PER_FILE = 128, 16
 # The rest of a gigabyte is for the slices at work. More cores would add memory and outrun one output.
