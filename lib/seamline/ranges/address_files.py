@@ -18,14 +18,14 @@ from seamline.ranges.from_text import cell_column, is_filler, rows_of
 from seamline.ranges.head import HOST_NAME, has_content, sample_lines
 from seamline.ranges.networks import trim
 from seamline.ranges.shapes import HEAD_BYTES, JSON_START, PARQUET_START, Shape, list_shape, table_shape
-from seamline.ranges.text_tables import find_table
+from seamline.ranges.text_tables import Table, find_table
 from seamline.sources.files import Source
 from seamline.sources.splits import Split
 
 _SEVERAL_FIELDS = re.compile(r'[,;|"]|\S\s+\S')
 _MARKS = re.compile(r"[,;|\t]")
 # What a log writes where it has no address, and the names of columns that look the same.
-_STAND_IN = re.compile(rf"{HOST_NAME.pattern}|[a-z][\w-]*\d[\w-]*|localhost|unknown|n/a|-")
+_STAND_IN = re.compile(rf"{HOST_NAME.pattern}|[a-z][a-z_-]*\d[\w-]*|localhost|unknown|n/a|-")
 _COLUMN_NAME = re.compile(r"(?i)(?:.*[._ -])?(?:ip(?:v?\d)?|addr(?:ess)?|src|dst|host)|col(?:umn)?\d+")
 
 
@@ -42,10 +42,7 @@ def address_shape(source: Source, columns: tuple[str, ...]) -> Shape:
     table = None
     if columns or is_parted:
         table = find_table(_without_host_rows(lines, columns), ListOptions(columns), source.name)
-    # Two unnamed columns of integers may be the ends of ranges, but after a word they are statuses and sizes.
-    if table is None or (
-        table.columns.integers and table.columns.first and table.columns.second and not table.header_line
-    ):
+    if table is None or _has_only_counts(table):
         return _one_to_a_line(lines)
     if table.header:
         return replace(table_shape(table, lines), titles=table.header_line or lines.index(table.header) + 1)
@@ -63,12 +60,18 @@ def read_addresses(split: Split, shape: Shape) -> Iterator[pl.DataFrame]:
         yield (cell_column(cells) if shape.delimiter else to_column(trim(cells))).to_frame("address")
 
 
+def _has_only_counts(table: Table) -> bool:
+    """Two unnamed columns of integers after a word are statuses and sizes, and no addresses."""
+    columns = table.columns
+    return bool(columns.integers and columns.first and columns.second and not table.header_line)
+
+
 def _one_to_a_line(lines: list[str]) -> Shape:
     shape = list_shape(lines)
     titles = next((row for row in range(shape.titles) if _stands_in(lines[row])), shape.titles)
     above = [row for row in range(titles) if has_content(lines[row])]
     if titles == len(lines):  # with no data below them, only a column's name is known to be no row
-        titles = max((row + 1 for row in above if _names_a_column(lines[row])), default=0)
+        titles = next((row + 1 for row in above if _names_a_column(lines[row])), 0)
     header = next((lines[row] for row in reversed(above) if _names_a_column(lines[row])), "")
     return replace(shape, titles=titles, header=header)
 
