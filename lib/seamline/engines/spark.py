@@ -6,7 +6,6 @@ Parts are a DataFrame of (part, item) rows, each item a pickled block. Consecuti
 
 from __future__ import annotations
 
-import base64
 import contextlib
 import functools
 import gc
@@ -16,13 +15,12 @@ import re
 import sys
 import uuid
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pyarrow as pa
 from pyspark import SparkConf, SparkContext, SparkFiles, StorageLevel
 from pyspark.sql import DataFrame, SparkSession
@@ -30,18 +28,23 @@ from pyspark.sql import functions as sql
 
 from seamline.engines.base import Engine, Item, Made, Parts, Step
 from seamline.engines.launch import launch_settings
+from seamline.engines.spark_failures import cause_of, marked, own_errors
+from seamline.engines.spark_rows import (
+    PART_COLUMN,
+    Batches,
+    Numbered,
+    pack_row,
+    table_writer,
+    tables_of,
+    unpack,
+)
 from seamline.errors import SeamlineError
 
 if TYPE_CHECKING:
     import narwhals as nw
     import polars as pl
 
-Batches = Iterable[pa.RecordBatch]
-Numbered = Iterator[tuple[int, Any]]
-
 _CLUSTER_CORES = 16  # assumed when the session does not say; more data makes more tasks in any case
-_ROWS_PER_ITEM = 250_000
-_FAILURE = re.compile(r"seamline-failure:([\w=-]+)")
 _SECRETS = r"(?i)secret|password|token|access[.]?key|api_?key|://[^/\s]*:\S*@"
 
 
@@ -70,7 +73,9 @@ class SparkEngine(Engine):
         except SeamlineError:
             raise
         except Exception as error:
-            raise SeamlineError(f"Spark did not start; it needs Java 17 or later: {_cause(error)}") from error
+            raise SeamlineError(
+                f"Spark did not start; it needs Java 17 or later: {cause_of(error)}"
+            ) from error
 
     def spread(self, items: Sequence[Item]) -> Parts[Item]:
         pickled = [pickle.dumps(item, pickle.HIGHEST_PROTOCOL) for item in items]  # a task loads only its own
@@ -91,11 +96,11 @@ class SparkEngine(Engine):
         ]
         while len(frames) > 1:
             frames.append(frames.pop(0).union(frames.pop(0)))
-        return SparkParts(self, frames[0], _unpack, in_order=False)
+        return SparkParts(self, frames[0], unpack, in_order=False)
 
     def rows(self, frame: nw.LazyFrame[Any]) -> Parts[pl.DataFrame]:
-        numbered = frame.to_native().withColumn("seamline_part", sql.spark_partition_id())
-        return SparkParts(self, numbered, _tables)
+        numbered = frame.to_native().withColumn(PART_COLUMN, sql.spark_partition_id())
+        return SparkParts(self, numbered, tables_of)
 
     def derive(
         self, frame: nw.LazyFrame[Any], column: str, name: str, kernel: Callable[[pl.Series], pl.Series]
@@ -149,16 +154,18 @@ class SparkParts(Parts[Item]):
         return SparkParts(self.engine, self.source, run, self.in_order)
 
     def shuffle(self: SparkParts[tuple[int, Made]], count: int) -> Parts[Made]:
-        addressed = self._apply(lambda _, pair: _row(*pair), "part long, item binary")
+        addressed = self._apply(lambda _, pair: pack_row(*pair), "part long, item binary")
         return SparkParts(
-            self.engine, addressed.repartitionById(max(count, 1), sql.col("part").cast("int")), _unpack
+            self.engine, addressed.repartitionById(max(count, 1), sql.col("part").cast("int")), unpack
         )
 
     def keep(self, summarise: Callable[[Item], Made]) -> tuple[Parts[Item], list[Made]]:
         schema = "part long, item binary, summary binary"
-        kept = self.engine.persist(self._apply(lambda part, item: _row(part, item, summarise(item)), schema))
+        kept = self.engine.persist(
+            self._apply(lambda part, item: pack_row(part, item, summarise(item)), schema)
+        )
         summaries = _gather(kept.select("part", "summary"))
-        return SparkParts(self.engine, kept.select("part", "item"), _unpack, self.in_order), summaries
+        return SparkParts(self.engine, kept.select("part", "item"), unpack, self.in_order), summaries
 
     def collect(self) -> list[Item]:
         return _gather(self.packed())
@@ -166,7 +173,7 @@ class SparkParts(Parts[Item]):
     def stream(self) -> Iterator[Item]:
         # The iterator fetches one partition at a time, so all are computed side by side first.
         kept = self.engine.persist(self.packed())
-        with _own_errors():
+        with own_errors():
             kept.select(sql.max("part")).collect()
             if not self.in_order:
                 kept = kept.withColumn("place", sql.monotonically_increasing_id()).orderBy("part", "place")
@@ -175,38 +182,19 @@ class SparkParts(Parts[Item]):
 
     def frame(self: SparkParts[pl.DataFrame], schema: pl.Schema) -> nw.LazyFrame[Any]:
         import narwhals as nw
-        import polars as pl
 
-        kinds = {
-            pl.String: "string",
-            pl.Int64: "long",
-            pl.Int32: "int",
-            pl.Float64: "double",
-            pl.Datetime: "timestamp",
-        }
-        arrow = {"string": pa.string(), "long": pa.int64(), "int": pa.int32(), "double": pa.float64()}
-        columns = {name: kinds[kind.base_type()] for name, kind in schema.items()}
-        target = pa.schema(
-            {name: arrow.get(kind, pa.timestamp("us", "UTC")) for name, kind in columns.items()}
-        )
-
-        def convert(_: int, table: pl.DataFrame) -> Batches:
-            converted = table.to_arrow(compat_level=pl.CompatLevel.oldest()).cast(target, safe=False)
-            return list(converted.to_batches())
-
-        declared = ", ".join(f"`{name.replace('`', '``')}` {kind}" for name, kind in columns.items())
-        return nw.from_native(self._apply(convert, declared))
+        return nw.from_native(self._apply(*table_writer(schema)))
 
     def throttle(self, tasks: int) -> Parts[Item]:
         if self.engine.on_one_machine and self.engine.cores <= tasks:
             return self
         # The steps so far keep every core.
-        kept = self if self.run is _unpack else self.keep(lambda _: None)[0]
+        kept = self if self.run is unpack else self.keep(lambda _: None)[0]
         assert isinstance(kept, SparkParts)
         return replace(kept, source=kept.source.coalesce(tasks), in_order=False)
 
     def packed(self) -> DataFrame:
-        return self.source if self.run is _unpack else self._apply(_row, "part long, item binary")
+        return self.source if self.run is unpack else self._apply(pack_row, "part long, item binary")
 
     def _apply(self, emit: Callable[[int, Any], Batches], schema: str) -> DataFrame:
         run = self.run
@@ -216,9 +204,7 @@ class SparkParts(Parts[Item]):
                 for part, item in run(batches):
                     yield from emit(part, item)
             except SeamlineError as error:
-                # Spark passes on only the text of a failure; the driver finds the message in it.
-                marker = base64.urlsafe_b64encode(str(error).encode(errors="replace")).decode()
-                raise SeamlineError(f"{error} [seamline-failure:{marker}]") from error
+                raise marked(error) from error
             _spare_libraries(len(sys.modules))
 
         return self.source.mapInArrow(task, schema)
@@ -251,52 +237,7 @@ def _builder(master: str | None, memory: int) -> SparkSession.Builder:
     return builder.config(map={**settings, "spark.redaction.regex": "|".join(secrets)})
 
 
-def _row(part: int, *items: Any) -> Batches:
-    columns = [pa.Array.from_buffers(pa.int64(), 1, [None, pa.py_buffer(np.array([part], np.int64))])]
-    for item in items:
-        pickled = pickle.dumps(item, pickle.HIGHEST_PROTOCOL)
-        offsets = pa.py_buffer(np.array([0, len(pickled)], np.int32))
-        columns.append(pa.Array.from_buffers(pa.binary(), 1, [None, offsets, pa.py_buffer(pickled)]))
-    return [pa.RecordBatch.from_arrays(columns, ["part", "item", "summary"][: len(columns)])]
-
-
-def _unpack(batches: Batches) -> Numbered:
-    for batch in batches:
-        for part, item in zip(batch[0].to_pylist(), batch[1], strict=True):
-            yield part, pickle.loads(item.as_buffer())
-
-
-def _tables(batches: Batches) -> Numbered:
-    """Join Spark's small batches into tables that are worth a kernel call."""
-    import polars as pl
-
-    seen = 0
-
-    def key(batch: pa.RecordBatch) -> tuple[int, int]:
-        nonlocal seen
-        seen += batch.num_rows
-        return batch["seamline_part"][0].as_py(), seen // _ROWS_PER_ITEM
-
-    for (part, _), group in groupby((batch for batch in batches if batch.num_rows), key):
-        yield part, pl.DataFrame(pa.Table.from_batches(list(group))).drop("seamline_part")
-
-
 def _gather(frame: DataFrame) -> list[Any]:
-    with _own_errors():
+    with own_errors():
         rows = frame.collect()
     return [pickle.loads(row[1]) for row in sorted(rows, key=lambda row: row[0])]
-
-
-@contextlib.contextmanager
-def _own_errors() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        if failure := _FAILURE.search(str(error)):
-            raise SeamlineError(base64.urlsafe_b64decode(failure[1]).decode()) from error
-        raise SeamlineError(f"the Spark job failed: {_cause(error)}") from error
-
-
-def _cause(error: Exception) -> str:
-    lines = [line for line in str(error).splitlines() if re.search(r"(Error|Exception)\b.*: ", line)]
-    return (lines[-1] if lines else str(error)).strip()[:500]
