@@ -115,21 +115,26 @@ def _resembles_address(data: Bytes, at: int, end: int) -> bool:
 
 
 @inline
+def _host_bits(mask: int) -> int:
+    """How many bits an IPv4 netmask leaves to hosts, or -1 if it is no netmask."""
+    hosts = ~mask & LOW_32
+    return trailing_zeros(hosts + 1) if hosts & (hosts + 1) == 0 else -1
+
+
+@inline
 def _read_length(data: Bytes, at: int, end: int, bits: int) -> tuple[int, int]:
     """The position after a prefix length or a netmask, and the number of host bits, or -1."""
     after, length = read_number(data, at, end)
     if peek(data, after, end) != DOT:
         return after, bits - length if 1 <= after - at <= 3 and length <= bits else -1
     after, mask = read_dotted(data, at, end)
-    hosts = ~mask & LOW_32
-    return after, trailing_zeros(hosts + 1) if bits == 32 and mask >= 0 and hosts & (hosts + 1) == 0 else -1
+    return after, _host_bits(mask) if bits == 32 and mask >= 0 else -1
 
 
 @inline
 def _may_be_masked(first: int, second: int) -> bool:
     """Whether two IPv4 addresses are a unicast one and a netmask from /8 to /30."""
-    hosts = ~second & LOW_32
-    return 3 <= hosts < 1 << 24 and hosts & (hosts + 1) == 0 and 1 <= first >> 24 & 0xFF <= 223
+    return 2 <= _host_bits(second) <= 24 and 1 <= first >> 24 & 0xFF <= 223
 
 
 @inline

@@ -92,8 +92,9 @@ def _is_integer_end(name: str, value: Any) -> bool:
 
 def _address_and_size(value: dict[str, Any], keys: _Keys) -> list[str]:
     """The same for an address with a prefix length, a netmask or a count."""
-    has_first = any(_is_address_end(name, value[name]) for name in keys.firsts)
-    counts = keys.counts + (keys.counts_after_first if has_first else [])
+    counts = keys.counts
+    if keys.counts_after_first and any(_is_address_end(name, value[name]) for name in keys.firsts):
+        counts = counts + keys.counts_after_first
     sizes = [name for name in keys.lengths + counts if _is_size(name, value[name], keys)]
     if not sizes:
         return []
