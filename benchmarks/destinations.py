@@ -22,11 +22,11 @@ from elasticsearch.helpers import bulk
 
 import seamline
 from benchmarks.timing import Failed, print_heading, print_row
+from seamline.databases.choice import database_destination
+from seamline.databases.elasticsearch.rows import mappings_of
+from seamline.destinations.base import Output, Run
+from seamline.destinations.deliver import deliver
 from seamline.engines.local import LocalEngine
-from seamline.sinks.base import Output, Run
-from seamline.sinks.databases import database_destination
-from seamline.sinks.deliver import deliver
-from seamline.sinks.elastic_rows import mappings_of
 from tests.services.readers import ElasticReader, MysqlReader
 from tests.services.servers import elasticsearch_server, mysql_server
 

@@ -96,7 +96,7 @@ def run(inputs: Inputs, rounds: int, wanted: str) -> None:
     if not (jobs or skewed or others):
         return
     with tempfile.TemporaryDirectory() as scratch, _session(Path(scratch)) as spark:
-        from seamline.engines.spark import SparkEngine
+        from seamline.engines.spark.engine import SparkEngine
 
         bench = Bench(spark, inputs, Path(scratch))
         print_heading("spark", "Work", "Input", "Seamline", "Plain DataFrames", "Ratio", "Output")

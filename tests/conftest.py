@@ -51,7 +51,7 @@ def engine(request):
     if request.param == "local":
         chosen = LocalEngine()
     else:
-        from seamline.engines.spark import SparkEngine
+        from seamline.engines.spark.engine import SparkEngine
 
         chosen = SparkEngine(request.getfixturevalue("spark"))
     with chosen:

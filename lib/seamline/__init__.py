@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from seamline.errors import SeamlineError, UsageError
 
 if TYPE_CHECKING:
-    from seamline.api.live import monitor
-    from seamline.api.logs import merge
+    from seamline.api.generate import generate
+    from seamline.api.merge import merge
+    from seamline.api.monitor import monitor
     from seamline.api.ranges import compare, exclusive, flatten, intersect, lookup, overlaps, subtract, union
-    from seamline.api.samples import generate
     from seamline.api.traffic import hits, traffic
 
 __all__ = [
@@ -30,13 +30,7 @@ __all__ = [
     "union",
 ]
 
-_MODULES = {
-    "merge": "logs",
-    "traffic": "traffic",
-    "hits": "traffic",
-    "generate": "samples",
-    "monitor": "live",
-}
+_MODULES = {name: name for name in ("merge", "traffic", "generate", "monitor")} | {"hits": "traffic"}
 
 
 def __getattr__(name: str) -> Any:

@@ -12,7 +12,7 @@ from urllib.request import urlopen
 
 import pytest
 
-from seamline.sinks.tables import COLUMNS
+from seamline.databases.tables import COLUMNS
 from tests.deployment.conftest import ROOT, environment_in, spark_settings
 from tests.services.programs import free_port, kill, running, wait_until
 

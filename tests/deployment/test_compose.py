@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from seamline.sinks.tables import COLUMNS
+from seamline.databases.tables import COLUMNS
 from tests.deployment.conftest import ROOT
 from tests.services.fixtures import required
 from tests.services.programs import installed

@@ -10,7 +10,7 @@ def test_a_chain_keeps_the_order_of_its_collections(engine):
 def test_chained_parts_stay_tasks_of_their_own(spark):
     from pyspark import TaskContext
 
-    from seamline.engines.spark import SparkEngine
+    from seamline.engines.spark.engine import SparkEngine
 
     with SparkEngine(spark) as engine:
         chained = engine.chain([engine.spread([item]) for item in "abcd"])

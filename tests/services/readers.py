@@ -9,9 +9,9 @@ import mysql.connector
 import urllib3
 from elasticsearch.helpers import scan
 
-from seamline.sinks.elastic_session import connect, elastic_server
-from seamline.sinks.tables import COLUMNS
-from seamline.sources.mysql_session import mysql_server
+from seamline.databases.elasticsearch.session import connect, elastic_server
+from seamline.databases.mysql.session import mysql_server
+from seamline.databases.tables import COLUMNS
 from tests.services.proxy import Proxy
 
 

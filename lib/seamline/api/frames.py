@@ -12,12 +12,12 @@ import narwhals as nw
 import polars as pl
 from narwhals.dependencies import is_into_series, is_pandas_dataframe
 
+from seamline.destinations.base import Output
 from seamline.engines.base import Engine
 from seamline.engines.choice import usable_memory
 from seamline.engines.local import LocalEngine
 from seamline.errors import UsageError
 from seamline.options import EngineOptions
-from seamline.sinks.base import Output
 from seamline.sources.files import Source
 from seamline.sources.finding import find_sources, hold_pipes
 
@@ -98,7 +98,7 @@ def start_call(inputs: Sequence[Any], spark: Any = None) -> Iterator[Call]:
         with LocalEngine(usable_memory(EngineOptions())) as engine:
             yield Call(engine, next(iter(frames), None))
         return
-    from seamline.engines.spark import SparkEngine
+    from seamline.engines.spark.engine import SparkEngine
 
     call = Call(SparkEngine(spark), None)
     weakref.finalize(call, call.engine.close)

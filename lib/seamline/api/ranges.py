@@ -16,30 +16,30 @@ import narwhals as nw
 from seamline.api.frames import Call, Frame, Input, listed, start_call
 from seamline.errors import UsageError
 from seamline.options import ListOptions, Operation
-from seamline.ranges import algebra
-from seamline.ranges import compare as comparing
-from seamline.ranges import flatten as flattening
-from seamline.ranges.finding import files_or_entry, find_inputs
-from seamline.ranges.forms import ranges_output
-from seamline.ranges.inputs import Lists
-from seamline.ranges.lookup import SCHEMA, RangeJoin
+from seamline.pipelines.ranges import algebra
+from seamline.pipelines.ranges import compare as comparing
+from seamline.pipelines.ranges import flatten as flattening
+from seamline.pipelines.ranges.lookup import SCHEMA, RangeJoin
+from seamline.pipelines.ranges.reading.finding import files_or_entry, find_inputs
+from seamline.pipelines.ranges.reading.inputs import RangeLists
+from seamline.pipelines.ranges.rendering.forms import ranges_output
 from seamline.sources.finding import hold_pipes
 
 
-class Reading(TypedDict, total=False):
+class ListSettings(TypedDict, total=False):
     columns: str | Sequence[str]
     skip_bad: bool
     spark: Any
 
 
 def exclusive(
-    *inputs: Input, count_by: str = "range", set_column: str | None = None, **reading: Unpack[Reading]
+    *inputs: Input, count_by: str = "range", set_column: str | None = None, **reading: Unpack[ListSettings]
 ) -> Frame:
     """The addresses in exactly one range, as `first` and `last`. Each set is solved alone."""
     return _apply(Operation("exclusive", count_by=count_by), inputs, (), set_column, reading)
 
 
-def union(*inputs: Input, set_column: str | None = None, **reading: Unpack[Reading]) -> Frame:
+def union(*inputs: Input, set_column: str | None = None, **reading: Unpack[ListSettings]) -> Frame:
     """The addresses in at least one range."""
     return _apply(Operation("union"), inputs, (), set_column, reading)
 
@@ -49,32 +49,32 @@ def overlaps(
     at_least: int = 2,
     count_by: str = "range",
     set_column: str | None = None,
-    **reading: Unpack[Reading],
+    **reading: Unpack[ListSettings],
 ) -> Frame:
     """The addresses in `at_least` ranges, or with `count_by="input"` in that many inputs."""
     return _apply(Operation("overlaps", at_least, count_by), inputs, (), set_column, reading)
 
 
-def intersect(*inputs: Input, set_column: str | None = None, **reading: Unpack[Reading]) -> Frame:
+def intersect(*inputs: Input, set_column: str | None = None, **reading: Unpack[ListSettings]) -> Frame:
     """The addresses in every input."""
     return _apply(Operation("intersect"), inputs, (), set_column, reading)
 
 
 def subtract(
-    *inputs: Input, minus: Input, set_column: str | None = None, **reading: Unpack[Reading]
+    *inputs: Input, minus: Input, set_column: str | None = None, **reading: Unpack[ListSettings]
 ) -> Frame:
     """The addresses in the inputs and not in `minus`."""
     return _apply(Operation("subtract"), inputs, minus, set_column, reading)
 
 
-def flatten(*inputs: Input, label: str | int | None = None, **reading: Unpack[Reading]) -> Frame:
+def flatten(*inputs: Input, label: str | int | None = None, **reading: Unpack[ListSettings]) -> Frame:
     """Disjoint ranges as `first`, `last` and `label`. The narrowest range wins, and then the earlier row."""
     with start_call(listed(inputs), reading.get("spark")) as call:
         lists = _lists(call, inputs, _options(reading, label), labelled=True)
         return call.result(ranges_output(flattening.flatten(lists), "label"))
 
 
-def compare(*inputs: Input, **reading: Unpack[Reading]) -> Frame:
+def compare(*inputs: Input, **reading: Unpack[ListSettings]) -> Frame:
     """For each pair of inputs and each family, the addresses that they share."""
     with start_call(listed(inputs), reading.get("spark")) as call:
         table = comparing.compare(_lists(call, inputs, _options(reading)))
@@ -88,7 +88,7 @@ def lookup(
     column: str | None = None,
     into: str | None = None,
     label: str | int | None = None,
-    **reading: Unpack[Reading],
+    **reading: Unpack[ListSettings],
 ) -> Frame:
     """`addresses` with one more column: the label of the narrowest range that holds each address.
 
@@ -124,7 +124,7 @@ def lookup(
 
 
 def _address_column(names: list[str], column: str | None) -> str:
-    from seamline.ranges.columns import is_range_name
+    from seamline.pipelines.ranges.recognising.columns import is_range_name
 
     candidates = (
         [column]
@@ -139,13 +139,13 @@ def _address_column(names: list[str], column: str | None) -> str:
 
 
 def _apply(
-    operation: Operation, inputs: Input, minus: Input, set_column: str | None, reading: Reading
+    operation: Operation, inputs: Input, minus: Input, set_column: str | None, reading: ListSettings
 ) -> Frame:
     with start_call(listed([inputs, minus]), reading.get("spark")) as call:
         kept, taken = (_inputs(call, given) for given in (inputs, minus))
         if not kept:
             raise UsageError("give at least one input")
-        lists = Lists(call.engine, kept + taken, replace(_options(reading), set_column=set_column))
+        lists = RangeLists(call.engine, kept + taken, replace(_options(reading), set_column=set_column))
         parts = algebra.apply(replace(operation, first_minus=len(kept)), lists)
         output = ranges_output(parts, set_column and "set")
         frame = output.parts.map(output.rows).frame(output.schema())
@@ -166,12 +166,12 @@ def _inputs(call: Call, given: Input) -> list[Any]:
     return find_inputs([item if isinstance(item, str) else call.adopt(item) for item in listed(given)])
 
 
-def _lists(call: Call, given: Input, options: ListOptions, labelled: bool = False) -> Lists:
-    return Lists(call.engine, _inputs(call, given), options, labelled)
+def _lists(call: Call, given: Input, options: ListOptions, labelled: bool = False) -> RangeLists:
+    return RangeLists(call.engine, _inputs(call, given), options, labelled)
 
 
-def _options(reading: Reading, label: str | int | None = None) -> ListOptions:
-    if unknown := set(reading) - set(Reading.__annotations__):
+def _options(reading: ListSettings, label: str | int | None = None) -> ListOptions:
+    if unknown := set(reading) - set(ListSettings.__annotations__):
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
     columns = tuple(map(str, listed(reading.get("columns"))))
     return ListOptions(

@@ -6,14 +6,6 @@ from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 from typing import Any, TypedDict, Unpack
 
-from seamline.access.accounting import counts_of, report_lines
-from seamline.access.clients import Lists
-from seamline.access.frames import hits_frame, parse_frame
-from seamline.access.hits import DIMENSIONS, Reading
-from seamline.access.lists import ListInputs
-from seamline.access.pipeline import Traffic, plan_reading
-from seamline.access.reader import Parsed, parse_files
-from seamline.access.tables import SCHEMAS
 from seamline.api.frames import Call, Frame, Input, listed, start_call
 from seamline.engines.base import Parts
 from seamline.errors import UsageError
@@ -27,6 +19,14 @@ from seamline.options import (
     parse_share,
     parse_time,
 )
+from seamline.pipelines.traffic.pipeline import Traffic, plan_reading
+from seamline.pipelines.traffic.reading.accounting import counts_of, report_lines
+from seamline.pipelines.traffic.reading.clients import ClientLists
+from seamline.pipelines.traffic.reading.frames import hits_frame, parse_frame
+from seamline.pipelines.traffic.reading.hits import DIMENSIONS, Reading
+from seamline.pipelines.traffic.reading.lists import ListInputs
+from seamline.pipelines.traffic.reading.reader import Parsed, parse_files
+from seamline.pipelines.traffic.tables import SCHEMAS
 from seamline.sources.finding import once_each
 
 Duration = int | str | timedelta
@@ -118,7 +118,7 @@ class _Run:
 
 @contextlib.contextmanager
 def _start(
-    inputs: Input, spark: Any, settings: Mapping[str, Any], plan: Callable[[Lists], Reading]
+    inputs: Input, spark: Any, settings: Mapping[str, Any], plan: Callable[[ClientLists], Reading]
 ) -> Iterator[_Run]:
     given, lists = listed(inputs), [listed(settings.get(name)) for name in _LISTS]
     if not given:
@@ -134,7 +134,7 @@ def _start(
         yield _Run(call, reading, call.engine.chain(parsed), names)
 
 
-def load_lists(call: Call, settings: Mapping[str, Any]) -> Lists:
+def load_lists(call: Call, settings: Mapping[str, Any]) -> ClientLists:
     networks, exclude, proxies = (
         [one if isinstance(one, str) else call.adopt(one) for one in listed(settings.get(name))]
         for name in _LISTS

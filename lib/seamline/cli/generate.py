@@ -8,7 +8,7 @@ import click
 
 from seamline.cli.shared import Decorator, engine_options, group
 from seamline.options import COMPRESSIONS, EngineOptions, OutputOptions
-from seamline.samples.options import (
+from seamline.pipelines.generate.options import (
     ENTRIES,
     FAMILIES,
     SHAPES,
@@ -118,7 +118,7 @@ def logs(sample: LogSample, output: OutputOptions, engine: EngineOptions) -> Non
         _write(sample, output, engine)
         return
     from seamline.engines.choice import Demand, start_engine
-    from seamline.samples.outputs import write_servers
+    from seamline.pipelines.generate.outputs import write_servers
 
     with start_engine(engine, Demand()) as started:
         write_servers(started, sample, output.to)
@@ -144,7 +144,7 @@ def traffic(sample: TrafficSample, output: OutputOptions, engine: EngineOptions)
 def _write(sample: Sample, output: OutputOptions, engine: EngineOptions) -> None:
     from seamline.cli.job import start_job
     from seamline.engines.choice import Demand
-    from seamline.samples.outputs import catalogue_of, output_of
+    from seamline.pipelines.generate.outputs import catalogue_of, output_of
 
     with start_job([], catalogue_of(sample), output, engine, Demand()) as job:
         job.deliver([output_of(job.engine, sample)], {})

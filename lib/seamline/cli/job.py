@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 from seamline.cli.progress import Progress
 from seamline.cli.runs import describe_run
+from seamline.destinations.base import Catalogue, Destination, Output, Run
+from seamline.destinations.choice import choose_destinations
+from seamline.destinations.deliver import deliver
 from seamline.engines.base import Engine
 from seamline.engines.choice import Demand, start_engine
 from seamline.engines.local import LocalEngine
 from seamline.errors import SeamlineError
 from seamline.options import EngineOptions, OutputOptions
-from seamline.sinks.base import Catalogue, Destination, Output, Run
-from seamline.sinks.choice import choose_destinations
-from seamline.sinks.deliver import deliver
 from seamline.sources.files import Source
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8

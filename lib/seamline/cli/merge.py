@@ -56,11 +56,11 @@ def merge(
       seamline merge logs/ --explain > /dev/null
     """
     from seamline.cli.job import start_job
-    from seamline.logs.cuts import DEMAND
-    from seamline.logs.outputs import TABLE, log_records
-    from seamline.logs.pipeline import index_files, merge_files
-    from seamline.logs.remarks import explain, warn
-    from seamline.sinks.base import Catalogue
+    from seamline.destinations.base import Catalogue
+    from seamline.pipelines.merge.cuts import DEMAND
+    from seamline.pipelines.merge.pipeline import index_files, merge_files
+    from seamline.pipelines.merge.rendering.outputs import TABLE, log_records
+    from seamline.pipelines.merge.rendering.remarks import explain, warn
     from seamline.sources.finding import find_sources, hold_pipes, once_each
 
     sources = once_each(find_sources(inputs))

@@ -21,7 +21,7 @@ from seamline.errors import UsageError
 from seamline.options import COMPRESSIONS, TABLES, ListOptions, MonitorOptions, OutputOptions, TrafficOptions
 
 if TYPE_CHECKING:
-    from seamline.live.session import Outlets
+    from seamline.pipelines.monitor.session import Outlets
     from seamline.sources.files import Source
 
 FORMS = ("text", "csv", "jsonl")
@@ -90,7 +90,7 @@ def monitor(
     """
     from seamline.cli.runs import describe_run
     from seamline.engines.local import LocalEngine
-    from seamline.live.session import Session
+    from seamline.pipelines.monitor.session import Watch
     from seamline.sources.files import is_uri
     from seamline.sources.finding import find_sources, once_each
 
@@ -110,7 +110,7 @@ def monitor(
     with LocalEngine() as engine:
         loaded = list_inputs.load(engine)
     live = replace(live, view=not output.format, keeps_dataset=not output.dataset)
-    session = Session(options, live, loaded, outlets, run)
+    session = Watch(options, live, loaded, outlets, run)
     session.watch(sources, inputs if follow else ())
     return ALERT_FIRED if fail_on_alert and session.has_fired else 0
 
@@ -118,10 +118,10 @@ def monitor(
 def _outlets(
     output: OutputOptions, table: str | None, rejects: str | None, needs_alerts: bool, files: list["Source"]
 ) -> "Outlets":
-    from seamline.live.session import Outlets
-    from seamline.sinks.base import Catalogue
-    from seamline.sinks.choice import DATABASES, choose_destinations
-    from seamline.sinks.files import Stream
+    from seamline.destinations.base import Catalogue
+    from seamline.destinations.choice import DATABASES, choose_destinations
+    from seamline.destinations.files import Stream
+    from seamline.pipelines.monitor.session import Outlets
     from seamline.sources.files import is_uri
 
     if table and output.format == "text":

@@ -184,12 +184,12 @@ def _run(
     minus: tuple[str, ...] = (),
 ) -> None:
     from seamline.cli.job import start_job
-    from seamline.ranges.algebra import apply
-    from seamline.ranges.finding import files_of, find_inputs
-    from seamline.ranges.flatten import flatten
-    from seamline.ranges.forms import inputs_output, ranges_output
-    from seamline.ranges.inputs import Lists
-    from seamline.sinks.base import Catalogue
+    from seamline.destinations.base import Catalogue
+    from seamline.pipelines.ranges.algebra import apply
+    from seamline.pipelines.ranges.flatten import flatten
+    from seamline.pipelines.ranges.reading.finding import files_of, find_inputs
+    from seamline.pipelines.ranges.reading.inputs import RangeLists
+    from seamline.pipelines.ranges.rendering.forms import inputs_output, ranges_output
 
     if "-" in inputs and "-" in minus:
         raise UsageError("standard input can be read only once")
@@ -201,7 +201,7 @@ def _run(
     stored = ["ranges"] if extras.no_store_input else ["ranges", "input_ranges"]
     catalogue = Catalogue(dict.fromkeys(LABELLED_FORMS if sets else FORMS, "ranges"), stored)
     with start_job(files_of(found), catalogue, output, engine, _demand(found, bool(extra))) as job:
-        read = Lists(job.engine, found, lists, labelled=bool(extra))
+        read = RangeLists(job.engine, found, lists, labelled=bool(extra))
         names = [given.name for given in found]
         outputs = [inputs_output(read.hold(), names, sets)] if job.wants("input_ranges") else []
         result = flatten(read) if operation.name == "flatten" else apply(operation, read)
@@ -234,10 +234,10 @@ def lookup(
       seamline ranges lookup clients.txt --networks offices.csv --networks cloud-ranges.json
     """
     from seamline.cli.job import start_job
-    from seamline.ranges.finding import files_of, files_or_entry, find_inputs
-    from seamline.ranges.inputs import Lists
-    from seamline.ranges.lookup import SCHEMA, RangeJoin, note_strangers
-    from seamline.sinks.base import Catalogue, Output
+    from seamline.destinations.base import Catalogue, Output
+    from seamline.pipelines.ranges.lookup import SCHEMA, RangeJoin, note_strangers
+    from seamline.pipelines.ranges.reading.finding import files_of, files_or_entry, find_inputs
+    from seamline.pipelines.ranges.reading.inputs import RangeLists
     from seamline.sources.finding import hold_pipes
 
     if addresses == "-" and "-" in networks:
@@ -245,7 +245,7 @@ def lookup(
     sources, found = files_or_entry(addresses), find_inputs(networks)
     catalogue = Catalogue(dict.fromkeys(TABLE_FORMS, "lookup"))
     with start_job(sources + files_of(found), catalogue, output, engine, _demand(found, True)) as job:
-        join = RangeJoin.prepare(Lists(job.engine, found, lists, labelled=True))
+        join = RangeJoin.prepare(RangeLists(job.engine, found, lists, labelled=True))
         tables = join.label_files(hold_pipes(job.engine, sources), (column,) if column else ())
         result = Output(
             "lookup",
@@ -273,17 +273,17 @@ def compare(
       seamline ranges compare blocklists/
     """
     from seamline.cli.job import start_job
-    from seamline.ranges import compare as comparing
-    from seamline.ranges.finding import files_of, find_inputs
-    from seamline.ranges.inputs import Lists
-    from seamline.sinks.base import Catalogue, Output
+    from seamline.destinations.base import Catalogue, Output
+    from seamline.pipelines.ranges import compare as comparing
+    from seamline.pipelines.ranges.reading.finding import files_of, find_inputs
+    from seamline.pipelines.ranges.reading.inputs import RangeLists
 
     found = find_inputs(inputs)
     if len(found) < 2:
         raise UsageError("compare needs two inputs or more")
     catalogue = Catalogue(dict.fromkeys(TABLE_FORMS, "pairs"))
     with start_job(files_of(found), catalogue, output, engine, _demand(found, False)) as job:
-        table = comparing.compare(Lists(job.engine, found, lists))
+        table = comparing.compare(RangeLists(job.engine, found, lists))
         job.deliver(
             [Output("pairs", job.engine.spread([table]), lambda rows: rows, lambda: table.schema)], {}
         )

@@ -11,9 +11,9 @@ from typing import Any
 
 import click
 
+from seamline.destinations.base import Run
 from seamline.errors import redact
 from seamline.options import OutputOptions
-from seamline.sinks.base import Run
 from seamline.sources.files import Source, is_uri
 
 # Options that say where and how a job runs, and so do not name its result.

@@ -48,13 +48,13 @@ def traffic(
       seamline traffic access.log --error-share 5% --per client=2 --table alerts
       seamline traffic access.log --log-format '%h %t "%r" %>s %b' --table clients
     """
-    from seamline.access.accounting import counts_of, report_lines
-    from seamline.access.pipeline import Traffic, plan_reading
-    from seamline.access.reader import parse_files
     from seamline.cli.job import start_job
+    from seamline.destinations.base import Catalogue
+    from seamline.destinations.choice import choose_destinations
     from seamline.engines.choice import Demand
-    from seamline.sinks.base import Catalogue
-    from seamline.sinks.choice import choose_destinations
+    from seamline.pipelines.traffic.pipeline import Traffic, plan_reading
+    from seamline.pipelines.traffic.reading.accounting import counts_of, report_lines
+    from seamline.pipelines.traffic.reading.reader import parse_files
     from seamline.sources.finding import find_sources, hold_pipes, once_each
 
     if table and output.format in ("text", "html"):

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, cast
 
 import click
 
-from seamline.access.patterns import compile_pattern
 from seamline.cli import shared
 from seamline.errors import UsageError
 from seamline.options import (
@@ -20,9 +19,10 @@ from seamline.options import (
     TrafficOptions,
     parse_share,
 )
+from seamline.pipelines.traffic.recognising.patterns import compile_pattern
 
 if TYPE_CHECKING:
-    from seamline.access.lists import ListInputs
+    from seamline.pipelines.traffic.reading.lists import ListInputs
 
 ALERT_FIRED = 3
 
@@ -36,7 +36,7 @@ class ListNames:
     trusted_proxies: tuple[str, ...]
 
     def find(self, options: ListOptions) -> "ListInputs":
-        from seamline.access.lists import ListInputs
+        from seamline.pipelines.traffic.reading.lists import ListInputs
 
         return ListInputs.find(self.networks, self.exclude, self.trusted_proxies, options)
 

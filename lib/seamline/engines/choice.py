@@ -40,7 +40,7 @@ def start_engine(options: EngineOptions, demand: Demand) -> Engine:
             f"this job needs about {needed / MIB:,.0f} MiB and may use {memory / MIB:,.0f}: {outcome}"
         )
     if on_spark:
-        from seamline.engines.spark import SparkEngine
+        from seamline.engines.spark.engine import SparkEngine
 
         return SparkEngine.start(options.master, memory)
     return LocalEngine(min(memory, demand.room) if needed is None else memory, demand.most_cores)

@@ -88,12 +88,12 @@ class LocalParts(Parts[Item]):
         )
 
     def shuffle(self: LocalParts[tuple[int, Made]], count: int) -> Parts[Made]:
-        store = _Store(self.engine)
+        store = _Shelf(self.engine)
         self.map(lambda addressed: store.put(*addressed)).collect()
         return store.parts()
 
     def keep(self, summarise: Callable[[Item], Made]) -> tuple[Parts[Item], list[Made]]:
-        store = _Store(self.engine)
+        store = _Shelf(self.engine)
 
         def hold(part: int, items: Iterator[Item]) -> Iterator[Made]:
             for item in items:
@@ -148,7 +148,7 @@ class LocalParts(Parts[Item]):
         return replace(self, width=min(tasks, self.width))
 
 
-class _Store:
+class _Shelf:
     """Items by part: in memory while the engine has room, then in a scratch file for each part."""
 
     def __init__(self, engine: LocalEngine) -> None:

@@ -1,1 +1,1 @@
-"""Inputs: files, pipes and URIs cut into splits, and MySQL tables."""
+"""Inputs: files, pipes and URIs, cut into splits."""

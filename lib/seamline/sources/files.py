@@ -57,7 +57,7 @@ class Source:
         if path.startswith(TYPED):
             return io.BytesIO(path.removeprefix(TYPED).encode())
         if path.startswith("spark-file:"):
-            from seamline.engines.spark import shared_file
+            from seamline.engines.spark.engine import shared_file
 
             path = shared_file(path.removeprefix("spark-file:"))
         file = open(path, "rb", buffering=0)  # noqa: SIM115

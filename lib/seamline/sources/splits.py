@@ -7,7 +7,7 @@ from typing import BinaryIO, NamedTuple
 
 from seamline.engines.base import MIB, Engine
 from seamline.errors import SeamlineError
-from seamline.fields.text import NEWLINE, Bytes, Spans, buffer, split_lines
+from seamline.kernels.text import NEWLINE, Bytes, Spans, buffer, split_lines
 from seamline.sources.files import BOM, Source
 
 MAX_LINE = 64 * MIB

@@ -1,1 +1,0 @@
-"""Traffic. Lines become hits (parser), hits a cube (cube), a cube tables (tables), alerts (tracker), text."""

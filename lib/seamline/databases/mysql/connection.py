@@ -1,0 +1,71 @@
+"""Opens a connection to MySQL that behaves alike whatever the server's defaults."""
+
+import contextlib
+import socket
+import ssl
+import tempfile
+from typing import Any
+
+from mysql.connector import InterfaceError
+from mysql.connector.connection import MySQLConnection  # pure Python: the C one loads on some systems only
+from mysql.connector.network import MySQLTCPSocket
+
+from seamline.databases.servers import CONNECT_SECONDS, Server
+
+# Strict mode refuses what would be cut. With no backslash escapes, a quote is all that text must escape.
+_SETTINGS = (
+    "SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_BACKSLASH_ESCAPES,NO_ENGINE_SUBSTITUTION', "
+    "time_zone = '+00:00', transaction_isolation = 'READ-COMMITTED', lock_wait_timeout = 60, "
+    "wait_timeout = 600, net_write_timeout = 3600, sql_select_limit = DEFAULT, sql_safe_updates = 0"
+)
+
+
+def open_connection(server: Server, in_database: bool) -> MySQLConnection:
+    with contextlib.ExitStack() as stack:
+        tls: dict[str, Any] = {}
+        if server.ca_text:
+            file = stack.enter_context(tempfile.NamedTemporaryFile("w", suffix=".pem"))
+            print(server.ca_text, file=file, flush=True)
+            tls = {"ssl_ca": file.name, "ssl_verify_cert": True, "ssl_verify_identity": True}
+        return _Connection(
+            host=server.host.strip("[]"),
+            port=server.port,
+            user=server.user,
+            password=server.password,
+            database=server.path if in_database else "",
+            charset="utf8mb4",
+            collation="utf8mb4_0900_bin",
+            init_command=_SETTINGS,
+            connection_timeout=CONNECT_SECONDS,
+            read_timeout=CONNECT_SECONDS,
+            write_timeout=CONNECT_SECONDS,
+            **tls,
+        )
+
+
+class _Socket(MySQLTCPSocket):
+    """Does two things for which the connector has no option."""
+
+    def __init__(self, host: str, port: int, password: str) -> None:
+        super().__init__(host, port)
+        self._bare_password = password.encode() + b"\0"
+        self.set_connection_timeout(CONNECT_SECONDS)
+
+    def open_connection(self) -> None:
+        """Without TCP_NODELAY, each long statement waits for a delayed ACK."""
+        super().open_connection()
+        assert self.sock
+        self.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+    def send(self, payload: bytes, *arguments: Any, **options: Any) -> None:
+        """For caching_sha2_password the connector sends the password as it is, even with no TLS."""
+        if payload == self._bare_password and not isinstance(self.sock, ssl.SSLSocket):
+            raise InterfaceError(
+                "the server wants the bare password but offers no TLS, so it was not sent; turn on its TLS"
+            )
+        super().send(payload, *arguments, **options)
+
+
+class _Connection(MySQLConnection):
+    def _get_connection(self) -> _Socket:
+        return _Socket(self.server_host, self.server_port, self._password)

@@ -1,1 +1,0 @@
-"""Parsers and writers of addresses, stamps and cells, shared by every pipeline."""

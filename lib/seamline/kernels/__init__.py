@@ -1,0 +1,1 @@
+"""Compiled building blocks: spans of bytes, hashing, ordering, and the cache that keeps them compiled."""

@@ -1,0 +1,183 @@
+"""Two hash tables: one numbers distinct texts, and one sums rows by their keys."""
+
+import secrets
+
+import numpy as np
+
+from seamline.kernels.compiled import inline, kernel
+from seamline.kernels.machine import copy, shift_right, word
+from seamline.kernels.text import PADDING, Array, Bytes, Ints, Spans, buffer, ints, same
+
+_MIX = 0x2545F4914F6CDD1D
+_SEED = secrets.randbits(62)  # strangers choose the texts; no result depends on it
+_LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(8)] + [-1], np.int64)
+_HEAD = 16  # the bytes of a text that its entry holds
+_FIRST_WORD, _SECOND_WORD, _START, _END = range(4)
+_REMEMBERED = 1 << 16
+
+
+class Vocabulary:
+    """Distinct texts, numbered from 0 as they first appear."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._slots, self._entries, self._heap = _slots(0), ints((0, 4)), buffer(0)
+
+    def texts(self) -> Spans:
+        entries = self._entries[: self.size]
+        return Spans(self._heap, entries[:, _START].copy(), entries[:, _END].copy())
+
+    def number(self, texts: Spans) -> Ints:
+        """The code of each text. Spans must be equal or apart."""
+        used = int(self._entries[self.size - 1, _END]) if self.size else 0
+        if used + len(texts.data) + PADDING > len(self._heap):
+            heap, self._heap = self._heap, buffer(2 * (used + len(texts.data)))
+            self._heap[:used] = heap[:used]
+        if self.size + texts.size > len(self._entries):
+            known, self._slots = self.texts(), _slots(self.size + texts.size)
+            self.size, self._entries, self._heap = (
+                0,
+                ints((len(self._slots) // 2, 4)),
+                buffer(len(self._heap)),
+            )
+            self._add(known, 0)
+        return self._add(texts, used)
+
+    def _add(self, texts: Spans, used: int) -> Ints:
+        codes = ints(texts.size)
+        self.size = _number(*texts, _SEED, self._slots, self._entries, self.size, self._heap, used, codes)
+        return codes
+
+
+def distinct(texts: Spans) -> tuple[Spans, Ints]:
+    """The distinct texts, and each row's index among them."""
+    vocabulary = Vocabulary()
+    codes = vocabulary.number(texts)
+    return vocabulary.texts(), codes
+
+
+def runs(texts: Spans) -> tuple[Spans, Ints]:
+    """The first of each run of equal texts, and each row's index among them."""
+    starts, ends, places = ints((3, texts.size))
+    count = _runs(*texts, starts, ends, places)
+    return Spans(texts.data, starts[:count], ends[:count]), places
+
+
+class Sums:
+    """The hits and bytes of each key, a key being `width` integers.
+
+    To stay in cache it forgets its keys after every `_REMEMBERED` rows, so a key may have several.
+    """
+
+    def __init__(self, width: int) -> None:
+        self.size = 0
+        self._slots, self._cells = np.zeros(2 * _REMEMBERED, np.int32), ints((width + 2, 0))
+
+    def columns(self) -> Ints:
+        """One array for each part of the key, then hits, then bytes. It is a view."""
+        return self._cells[:, : self.size]
+
+    def add(self, keys: tuple[Ints, ...], sizes: Ints) -> None:
+        """Add one hit for each row."""
+        if self.size + len(sizes) > self._cells.shape[1]:
+            known, self._cells = self.columns(), ints((len(keys) + 2, 4 * self.size + len(sizes)))
+            self._cells[:, : self.size] = known
+        self.size = _sum(keys, sizes, _SEED, self._slots, self._cells, self.size)
+
+
+def _slots(entries: int) -> Array:
+    """A table that this many entries fill at most half of. A slot holds an entry's number plus one."""
+    return np.zeros(2 << entries.bit_length(), np.int32)
+
+
+@inline
+def _mixed(digest: int, value: int) -> int:
+    digest = (digest ^ value) * _MIX
+    return digest ^ shift_right(digest, 32)
+
+
+@inline
+def _word_before(data: Bytes, at: int, end: int) -> int:
+    return int(word(data, at) & _LOW_BYTES[max(min(end - at, 8), 0)])
+
+
+@kernel
+def _number(
+    data: Bytes,
+    starts: Ints,
+    ends: Ints,
+    seed: int,
+    slots: Array,
+    entries: Ints,
+    count: int,
+    heap: Bytes,
+    used: int,
+    codes: Ints,
+) -> int:
+    mask = len(slots) - 1
+    for row in range(len(starts)):
+        start, end = starts[row], ends[row]
+        size, first, second = end - start, _word_before(data, start, end), _word_before(data, start + 8, end)
+        digest, at = _mixed(_mixed(seed + size, first), second), start + _HEAD
+        while at < end:
+            digest, at = _mixed(digest, _word_before(data, at, end)), at + 8
+        slot = shift_right(digest * _MIX, 32) & mask
+        while slots[slot]:
+            code = slots[slot] - 1
+            known = entries[code, _START]
+            differs = (entries[code, _FIRST_WORD] ^ first) | (entries[code, _SECOND_WORD] ^ second)
+            if differs | (entries[code, _END] - known - size) == 0 and (
+                size <= _HEAD or same(data, start + _HEAD, heap, known + _HEAD, size - _HEAD)
+            ):
+                break
+            slot = (slot + 1) & mask
+        code = slots[slot] - 1
+        if code < 0:
+            code, count = count, count + 1
+            entries[code, _FIRST_WORD], entries[code, _SECOND_WORD] = first, second
+            entries[code, _START], entries[code, _END] = used, used + size
+            slots[slot], used = count, copy(heap, used, data, start, size)
+        codes[row] = code
+    return count
+
+
+@kernel
+def _runs(data: Bytes, starts: Ints, ends: Ints, firsts: Ints, lasts: Ints, places: Ints) -> int:
+    count, known, known_size = 0, 0, -1
+    for row in range(len(starts)):
+        start, size = starts[row], ends[row] - starts[row]
+        if size != known_size or not same(data, start, data, known, size):
+            firsts[count], lasts[count] = start, start + size
+            count, known, known_size = count + 1, start, size
+        places[row] = count - 1
+    return count
+
+
+@kernel
+def _sum(keys: tuple[Ints, ...], sizes: Ints, seed: int, slots: Array, cells: Ints, count: int) -> int:
+    """A slot holds a mark from the key's digest, which spares most comparisons, above the row's low bits."""
+    width, low_bits = len(keys), _REMEMBERED - 1
+    for row in range(len(sizes)):
+        digest = seed
+        for part in range(width):
+            digest = (digest ^ keys[part][row]) * _MIX
+        digest = _mixed(digest ^ shift_right(digest, 32), 0)
+        slot, mark = digest & (len(slots) - 1), (shift_right(digest, 33) | _REMEMBERED) & ~low_bits
+        while slots[slot]:
+            if slots[slot] & ~low_bits == mark:
+                cell, differs = count & ~low_bits | slots[slot] & low_bits, 0
+                for part in range(width):
+                    differs |= cells[part, cell] ^ keys[part][row]
+                if not differs:
+                    cells[width, cell] += 1
+                    cells[width + 1, cell] += sizes[row]
+                    break
+            slot = (slot + 1) & (len(slots) - 1)
+        else:
+            for part in range(width):
+                cells[part, count] = keys[part][row]
+            cells[width, count], cells[width + 1, count] = 1, sizes[row]
+            slots[slot], count = mark | count & low_bits, count + 1
+            if count & low_bits == 0:
+                slots.fill(0)
+    return count

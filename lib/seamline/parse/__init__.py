@@ -1,0 +1,1 @@
+"""The one parser each for addresses, stamps, cells and JSON, shared by every pipeline."""

@@ -1,0 +1,79 @@
+"""The index: each file as blocks of whole records, with the times that each block spans."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from seamline.engines.base import MIB
+from seamline.kernels.order import run_starts
+from seamline.kernels.text import Array, Ints
+from seamline.pipelines.merge.recognising.anchors import Style
+from seamline.sources.files import Source
+
+MAX_RECORD = 64 * MIB
+# A position is an input's number above a line's, so positions order the records of one instant.
+LINE_BITS = 40
+LINE_MASK = (1 << LINE_BITS) - 1
+_MEMORY_PER_LINE = 64
+
+
+@dataclass(frozen=True)
+class Log:
+    """One input and how to read it. An empty file has no style. The scan fills in the fields after `year`."""
+
+    source: Source
+    style: Style | None
+    zone: str | None
+    year: int | None = None
+    size: int = 0  # of its text, once decompressed
+    records: int = 0
+    kinds: frozenset[int] = frozenset()
+    span: tuple[int, int] = (0, 0)
+
+
+class Blocks(NamedTuple):
+    """Columns of equal length, in file order. A file's last block counts a missing line end as present."""
+
+    position: Ints
+    offset: Ints
+    size: Ints
+    lines: Ints
+    above: Ints  # lines above the first stamp, which only a file's first block has
+    first: Ints  # the time of the first record
+    low: Ints
+    high: Ints
+
+    @property
+    def inputs(self) -> Ints:
+        return self.position >> LINE_BITS
+
+    @property
+    def weights(self) -> Ints:
+        """Roughly the memory that each takes to sort."""
+        return self.size + _MEMORY_PER_LINE * self.lines
+
+    def take(self, rows: Array | slice) -> "Blocks":
+        return Blocks(*(column[rows] for column in self))
+
+    def batches(self, weight: int) -> list["Blocks"]:
+        """Groups of about some weight, with the blocks that follow each other in a file joined."""
+        weights = self.weights
+        starts = run_starts((np.cumsum(weights) - weights) // weight).tolist()
+        return [self.take(slice(*ends))._joined() for ends in zip(starts, [*starts[1:], None], strict=False)]
+
+    def _joined(self) -> "Blocks":
+        follows = self.position[1:] == (self.position + self.lines)[:-1]
+        starts = np.flatnonzero(np.concatenate([[True], ~follows]))
+        return self.take(starts)._replace(
+            size=np.add.reduceat(self.size, starts),
+            lines=np.add.reduceat(self.lines, starts),
+            low=np.minimum.reduceat(self.low, starts),
+            high=np.maximum.reduceat(self.high, starts),
+        )
+
+
+class Index(NamedTuple):
+    logs: Sequence[Log]
+    blocks: Blocks

@@ -1,0 +1,77 @@
+"""Records in memory: as they are read, as they travel between tasks, and in their final order."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from seamline.kernels.order import run_starts, stable_order
+from seamline.kernels.text import PADDING, Ints, Spans, pack
+
+_NUMBERS = 3  # size, time and position
+
+
+class Piece(NamedTuple):
+    """Records on their way to one slice, as plain bytes, which are quick to pickle."""
+
+    slice: int
+    turn: int  # orders the pieces from one task, as the records in a DataFrame's row share a position
+    text: bytes
+    numbers: bytes
+
+    @property
+    def nbytes(self) -> int:
+        return len(self.text) + len(self.numbers)
+
+
+class Records(NamedTuple):
+    """In order of position. Each text includes its last line end."""
+
+    text: Spans
+    times: Ints
+    positions: Ints
+
+    @property
+    def nbytes(self) -> int:
+        return self.text.data.nbytes + 4 * self.times.nbytes
+
+    def take(self, rows: Ints) -> "Records":
+        return Records(self.text.take(rows), self.times[rows], self.positions[rows])
+
+    def pieces(self, slices: Ints, turn: int = 0) -> Iterator[Piece]:
+        """Deal the records to the slices given for them."""
+        order = stable_order(slices)
+        starts = run_starts(slices[order]).tolist()
+        text, times, positions = self.take(order)
+        numbers = np.column_stack([text.ends - text.starts, times, positions])
+        for start, end in zip(starts, [*starts[1:], len(order)], strict=False):
+            content = pack(text.take(slice(start, end))).data[:-PADDING].tobytes()
+            yield Piece(int(slices[order[start]]), turn, content, numbers[start:end].tobytes())
+
+
+def from_pieces(pieces: list[Piece]) -> Records:
+    """Empties the list, so that a slice is not held twice."""
+    pieces.sort(key=lambda piece: piece.turn)
+    data = np.frombuffer(bytearray().join([*(piece.text for piece in pieces), bytes(PADDING)]), np.uint8)
+    numbers = np.frombuffer(b"".join(piece.numbers for piece in pieces), np.int64)
+    pieces.clear()
+    sizes, times, positions = numbers.reshape(-1, _NUMBERS).T
+    ends = np.cumsum(sizes)
+    order = np.argsort(positions, kind="stable")  # quick, as each piece is in order
+    return Records(Spans(data, ends - sizes, ends), times, positions).take(order)
+
+
+class Slice(NamedTuple):
+    """A stretch of the result: `records` in `order`, after `before` records in earlier slices."""
+
+    records: Records
+    order: Ints
+    before: int
+
+    @property
+    def nbytes(self) -> int:
+        return self.records.nbytes + self.order.nbytes
+
+    @property
+    def text(self) -> Spans:
+        return self.records.text.take(self.order)

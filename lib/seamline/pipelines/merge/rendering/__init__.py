@@ -1,0 +1,1 @@
+"""Records as text and tables, and remarks on the inputs."""

@@ -1,0 +1,1 @@
+"""The live monitor: the functions of traffic on a short tail of hits."""

@@ -1,0 +1,1 @@
+"""Pipes, stored files, and files that grow."""

@@ -1,0 +1,1 @@
+"""Updates as lines and as the live view."""

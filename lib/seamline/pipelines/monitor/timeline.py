@@ -1,0 +1,120 @@
+"""The recent hits, and the reports and alerts that fall due as the clock passes over them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from seamline.kernels.text import Ints
+from seamline.pipelines.monitor.clock import NEVER
+from seamline.pipelines.traffic import tables
+from seamline.pipelines.traffic.alerts.rules import rule_names
+from seamline.pipelines.traffic.alerts.tracker import Tracker, alerts_of
+from seamline.pipelines.traffic.cube import TOTALS, Fold, cube_schema
+from seamline.pipelines.traffic.reading.hits import Hits, Reading
+
+# `enters` is the first test of the alert rules that sees a hit, and `due` the moment it is reported.
+_ARRIVAL = ("enters", "due")
+_FOREVER = -NEVER
+
+
+@dataclass(frozen=True)
+class Update:
+    """What has just fallen due."""
+
+    cube: pl.DataFrame  # with the columns `due` and `late`
+    alerts: pl.DataFrame
+    interval: int
+
+    def table(self, name: str) -> pl.DataFrame:
+        """A result table's new rows in order, with the moment that each fell due."""
+        if name == "alerts":
+            return self.alerts.with_columns(due=tables.as_seconds("at"))
+        keys = [column for column in tables.SCHEMAS[name] if column not in ("hits", "bytes")]
+        marks = ["late"] if name == "reports" else []
+        rows = (
+            self.cube.lazy()
+            .with_columns(tables.start_of(self.interval))
+            .with_columns(tables.as_time("start"))
+        )
+        summed = rows.group_by("due", *keys, *marks).agg(*TOTALS).sort("due", *keys)
+        return summed.select(*tables.SCHEMAS[name], *marks, "due").collect()
+
+
+class Timeline:
+    def __init__(self, reading: Reading, lateness: int, with_alerts: bool = True) -> None:
+        self.reading, self.options = reading, reading.options
+        self.lateness, self.with_alerts = lateness, with_alerts
+        self.tracker = Tracker(self.options.alerts)
+        self.tail = pl.DataFrame(schema=cube_schema(reading.dimensions, _ARRIVAL))
+        self.fresh = Fold(reading, extra=_ARRIVAL)
+        self.clock = self.tested = self.last_seen = NEVER
+        self.origin = _FOREVER
+
+    def add(self, hits: Hits, clocks: Ints) -> None:
+        """`clocks` is the time when each hit arrived, so that no result depends on the size of a read."""
+        interval, seconds = self.options.interval, hits.seconds
+        closed = np.maximum(clocks, self.clock) - self.lateness
+        counted_from = np.maximum(seconds, closed)
+        self.fresh.add(
+            hits,
+            enters=np.maximum(counted_from, self.tested) + 1,
+            due=(counted_from // interval + 1) * interval,
+        )
+        self.origin = int(counted_from.min(initial=self.origin))
+        self.last_seen = int(seconds.max(initial=self.last_seen))
+
+    def advance(self, clock: int) -> Update | None:
+        if clock <= self.clock and not self.fresh.size:
+            return None
+        self.clock = max(self.clock, clock)
+        return self._close(self.clock - self.lateness, self.clock - self.lateness)
+
+    def flush(self, for_good: bool) -> Update | None:
+        """Report all that is open. If more input may follow, a stamp from the future must not be tested."""
+        return self._close(_FOREVER, (self.last_seen if for_good else min(self.last_seen, self.clock)) + 1)
+
+    def save(self) -> tuple[dict[str, Any], pl.DataFrame]:
+        self._absorb()
+        numbers = {name: getattr(self, name) for name in ("clock", "tested", "last_seen", "origin")}
+        return {"numbers": numbers, "breaches": self.tracker.save()}, self.tail
+
+    def restore(self, saved: dict[str, Any], tail: pl.DataFrame) -> None:
+        rules = self.options.alerts
+        vars(self).update(saved["numbers"])
+        self.tracker = Tracker.restore(
+            rules, [one for one in saved["breaches"] if one["rule"] in rule_names(rules)]
+        )
+        self.tail = tail
+
+    def _absorb(self) -> None:
+        if self.fresh.size:
+            self.tail = pl.concat([self.tail, self.fresh.frame()])
+            self.fresh = Fold(self.reading, extra=_ARRIVAL)
+
+    def _close(self, reported: int, tested: int) -> Update | None:
+        self._absorb()
+        window, interval = self.options.alerts.window, self.options.interval
+        first = max(self.tested, self.origin) + 1
+        alerts = pl.DataFrame(schema=tables.SCHEMAS["alerts"])
+        is_waiting = any(not breach.fired for breach in self.tracker.breaches.values())
+        if first <= tested:
+            if self.with_alerts and (self.tail.height or is_waiting):
+                alerts = alerts_of(self.tail, self.tracker, self.options, self.origin, first, tested)
+            self.tested = tested
+        if not (self.tail.height or alerts.height):
+            return None
+        due = pl.col("due")
+        cube = self.tail.filter(due <= reported).with_columns(late=tables.start_of(interval) + interval < due)
+        # A reported row stays, with no due time, for as long as a window can hold it.
+        needed = due.is_not_null() | ((pl.col("second") >= self.tested - window - 1) & self.with_alerts)
+        self.tail = self.tail.with_columns(pl.when(due > reported).then(due)).filter(needed)
+        if cube.height:
+            self.tail = _compacted(self.tail)
+        return Update(cube, alerts, interval) if cube.height or alerts.height else None
+
+
+def _compacted(table: pl.DataFrame) -> pl.DataFrame:
+    """Copy the text, since rows that remain would otherwise keep whole buffers of dropped ones alive."""
+    return table.with_columns(pl.col(pl.String) + "").rechunk()

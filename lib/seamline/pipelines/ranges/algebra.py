@@ -1,0 +1,98 @@
+"""The operations on depth: partition by address range, sweep each partition, join the seams."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from seamline.engines.base import Parts
+from seamline.options import Operation
+from seamline.pipelines.ranges.cuts import AddressCuts, choose_cuts, sample_block
+from seamline.pipelines.ranges.model import Block, Ranges
+from seamline.pipelines.ranges.reading.inputs import RangeLists
+from seamline.pipelines.ranges.seams import Swept, join_seams
+from seamline.pipelines.ranges.sweep import deepest, keeps_touching_apart, layer_of, sort_ends, sweep, thin
+
+
+def apply(operation: Operation, lists: RangeLists) -> Parts[Ranges]:
+    if operation.name == "intersect":
+        operation = replace(operation, at_least=len(lists.inputs))
+    if lists.options.set_column:
+        from seamline.pipelines.ranges.sets import apply_to_sets
+
+        return apply_to_sets(operation, lists)
+    return join_seams(partition(operation, lists).map(partial(_sweep, operation)))
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Each layer's sorted ends, clipped to one partition."""
+
+    part: int
+    layers: dict[int, Ranges]
+    range_begins_at_cut: bool
+
+
+def partition(operation: Operation, lists: RangeLists) -> Parts[Partition]:
+    blocks, samples = lists.keep(partial(_sort, deepest(operation)), sample_block)
+    cuts = choose_cuts(lists.engine, samples)
+    shares = blocks.flat_map(partial(_cut, operation, cuts)).shuffle(len(cuts))
+    return shares.transform(partial(_assemble, cuts, deepest(operation)))
+
+
+@dataclass(frozen=True)
+class _Share:
+    """The ends that one block has in one partition. Ranges from further down are only a number."""
+
+    layer: int
+    ends: Ranges
+    opening_depth: int
+
+    @property
+    def nbytes(self) -> int:
+        return self.ends.nbytes
+
+
+def _sort(depth: int, block: Block) -> Block:
+    return replace(block, families=[thin(sort_ends([ranges]), depth) for ranges in block.families])
+
+
+def _cut(operation: Operation, cuts: AddressCuts, block: Block) -> Iterator[tuple[int, _Share]]:
+    layer = layer_of(operation, block.tally.input)
+    for ends in block.families:
+        lows = cuts.lows[ends.family]
+        begun, ended = (
+            np.append(np.searchsorted(side, lows), len(ends)) for side in (ends.firsts, ends.lasts)
+        )
+        for index in np.flatnonzero(begun[1:] > ended[:-1]).tolist():
+            inside = Ranges(
+                ends.firsts[begun[index] : begun[index + 1]], ends.lasts[ended[index] : ended[index + 1]]
+            )
+            yield (
+                cuts.first_part(ends.family) + index,
+                _Share(layer, inside, int(begun[index] - ended[index])),
+            )
+
+
+def _assemble(cuts: AddressCuts, deepest: int, part: int, shares: Iterator[_Share]) -> Iterator[Partition]:
+    low, high = cuts.bounds(part)
+    by_layer = defaultdict(list)
+    for share in shares:
+        by_layer[share.layer].append(share)
+    layers, begins = {}, False
+    for layer, own in by_layer.items():
+        ends = sort_ends([share.ends for share in own])
+        begins = begins or bool((ends.firsts[:1] == low).any())
+        # Ranges that pass right through need no more copies than the test can tell apart.
+        opening = min(sum(share.opening_depth for share in own), len(ends.lasts) + deepest)
+        closing = opening + len(ends.firsts) - len(ends.lasts)
+        firsts = np.concatenate([low.repeat(opening), ends.firsts])
+        layers[layer] = Ranges(firsts, np.concatenate([ends.lasts, high.repeat(closing)]))
+    yield Partition(part, layers, begins)
+
+
+def _sweep(operation: Operation, partition: Partition) -> Swept:
+    apart = keeps_touching_apart(operation) and partition.range_begins_at_cut
+    return Swept(partition.part, sweep(operation, partition.layers), apart)

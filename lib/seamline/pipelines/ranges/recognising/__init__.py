@@ -1,0 +1,1 @@
+"""What kind of list a file is."""

@@ -1,0 +1,1 @@
+"""Ranges as text and tables."""

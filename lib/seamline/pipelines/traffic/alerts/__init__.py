@@ -1,0 +1,1 @@
+"""From hits to alerts, for stored logs and live ones."""

@@ -1,0 +1,139 @@
+"""Folds hits into a cube: the hits and bytes of each second and combination of dimensions.
+
+A cube is a Polars frame with the columns `second`, its dimensions, `hits` and `bytes`. Texts are strings or
+categories. The same key may be in several rows, so readers group it again.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from seamline.kernels.columns import to_column
+from seamline.kernels.hashing import Sums, Vocabulary
+from seamline.kernels.text import Array, Ints, Spans
+from seamline.pipelines.traffic.reading.clients import canonical
+from seamline.pipelines.traffic.reading.hits import DIMENSIONS, Hits, Reading
+
+NONE = "-"
+AS_TEXT = pl.selectors.categorical().cast(pl.String)
+TOTALS = (pl.col("hits").sum(), pl.col("bytes").sum())
+IS_ERROR = pl.col("status").is_between(500, 599)
+_TEXTS = ("section", "method", "client", "host")
+_TEXT = pl.String()
+
+
+@dataclass(frozen=True)
+class PackedCube:
+    """A cube at rest: narrow integers, with each text column as indices into its distinct texts."""
+
+    numbers: dict[str, Array]
+    texts: dict[str, pl.Series]
+
+    @property
+    def seconds(self) -> Ints:
+        return self.numbers["second"].astype(np.int64)
+
+    @property
+    def nbytes(self) -> int:
+        texts = sum(int(column.estimated_size()) + 16 * len(column) for column in self.texts.values())
+        return texts + sum(column.nbytes for column in self.numbers.values())
+
+    def take(self, rows: Ints) -> "PackedCube":
+        """Some rows, with only the texts that they use."""
+        numbers, texts = {name: column.take(rows) for name, column in self.numbers.items()}, {}
+        for name, known in self.texts.items():
+            used = np.bincount(numbers[name], minlength=len(known)) > 0
+            texts[name] = known.filter(used)
+            numbers[name] = (np.cumsum(used) - 1).astype(numbers[name].dtype).take(numbers[name])
+        return PackedCube(numbers, texts)
+
+    def frame(self, dimensions: Collection[str] = DIMENSIONS, text: pl.DataType = _TEXT) -> pl.DataFrame:
+        return pl.DataFrame(
+            {
+                name: self.texts[name].cast(text).gather(column.astype(np.uint32))
+                if name in self.texts
+                else column.astype(np.int64)
+                for name, column in self.numbers.items()
+                if name in dimensions or name not in DIMENSIONS
+            }
+        )
+
+
+class Stretch(NamedTuple):
+    """All the hits from `start` up to `end`."""
+
+    cubes: list[PackedCube]
+    start: int
+    end: int
+
+    def cube(self, dimensions: Collection[str] = DIMENSIONS) -> pl.DataFrame:
+        return unpack(self.cubes, dimensions)
+
+
+def unpack(cubes: Sequence[PackedCube], dimensions: Collection[str]) -> pl.DataFrame:
+    """Texts become categories, which group faster. They are the frame's own, and so are freed with it."""
+    text = pl.Categorical(pl.Categories.random())
+    return pl.concat([cube.frame(dimensions, text) for cube in cubes])
+
+
+class Fold:
+    """`grain` is the seconds that one row covers. `extra` names more integer dimensions, given to `add`."""
+
+    def __init__(self, reading: Reading, grain: int = 1, extra: Sequence[str] = ()) -> None:
+        self.reading, self.grain = reading, grain
+        self.schema = cube_schema(reading.dimensions, extra)
+        is_labelled = reading.lists.networks is not None
+        self.keys = [name for name in list(self.schema)[:-2] if name != "network" or is_labelled]
+        self.vocabularies = {name: Vocabulary() for name in self.keys if name in _TEXTS}
+        self.sums = Sums(len(self.keys))
+
+    @property
+    def size(self) -> int:
+        return self.sums.size
+
+    def add(self, hits: Hits, **extra: Ints) -> None:
+        codes = {name: known.number(hits.texts[name]) for name, known in self.vocabularies.items()}
+        columns = hits.numbers | extra | codes | {"second": hits.seconds // self.grain}
+        self.sums.add(
+            tuple(np.require(columns[name], np.int64, ["C", "W"]) for name in self.keys), columns["bytes"]
+        )
+
+    def packed(self) -> PackedCube:
+        numbers = dict(zip([*self.keys, "hits", "bytes"], self.sums.columns(), strict=True))
+        numbers["second"] = numbers["second"] * self.grain
+        texts = {name: text_column(name, known.texts()) for name, known in self.vocabularies.items()}
+        if "network" in self.schema:
+            indices = numbers.get("network", np.full(self.size, -1)) + 1
+            used = np.bincount(indices) > 0
+            numbers["network"] = (np.cumsum(used) - 1)[indices]
+            texts["network"] = network_column(self.reading, np.flatnonzero(used) - 1)
+        return PackedCube({name: _narrowed(numbers[name]) for name in self.schema}, texts)
+
+    def frame(self) -> pl.DataFrame:
+        return self.packed().frame()
+
+
+def cube_schema(dimensions: Collection[str] = DIMENSIONS, extra: Sequence[str] = ()) -> pl.Schema:
+    names = ["second", *(name for name in DIMENSIONS if name in dimensions), *extra, "hits", "bytes"]
+    return pl.Schema({name: pl.String if name in (*_TEXTS, "network") else pl.Int64 for name in names})
+
+
+def text_column(name: str, texts: Spans) -> pl.Series:
+    """A dimension as results show it. No host is empty text; anything else that is missing is a dash."""
+    column = to_column(canonical(texts) if name == "client" else texts, name)
+    if name == "host":
+        return column.str.to_lowercase().str.replace(r"^-$|:\d+$", "")
+    return column.replace("", NONE)
+
+
+def network_column(reading: Reading, indices: Ints) -> pl.Series:
+    networks = reading.lists.networks
+    return pl.repeat("", len(indices), eager=True) if networks is None else networks.names(indices)
+
+
+def _narrowed(column: Ints) -> Array:
+    most = max(int(column.max(initial=0)), -int(column.min(initial=0)))
+    return column.astype(np.min_scalar_type(-most - 1))

@@ -1,0 +1,1 @@
+"""From lines and DataFrames to hits."""

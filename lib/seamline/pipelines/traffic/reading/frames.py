@@ -1,0 +1,120 @@
+"""Hits from DataFrames, and hits as a DataFrame."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+
+from seamline.engines.base import Engine, Parts
+from seamline.errors import SeamlineError, UsageError
+from seamline.kernels.columns import UTC_SECONDS, to_spans
+from seamline.kernels.hashing import distinct
+from seamline.kernels.text import Spans
+from seamline.parse.layouts import compile_layout
+from seamline.parse.stamps import ZONED, ZONELESS, Stamps, parse_stamps
+from seamline.pipelines.traffic.cube import network_column, text_column
+from seamline.pipelines.traffic.reading.hits import Hits, Reading, admit, read_candidates
+from seamline.pipelines.traffic.reading.parser import Parser, guess_layout, refuse_unless_empty
+from seamline.pipelines.traffic.reading.reader import Parsed
+from seamline.pipelines.traffic.recognising.formats import are_times_of_day, with_date
+from seamline.pipelines.traffic.recognising.names import check_given, describes_hits, match_names
+from seamline.pipelines.traffic.tables import SCHEMAS
+from seamline.sources.rejects import SHOWN, Reject, Tally
+
+_LINE_COLUMNS = ("value", "line", "record", "message", "log")
+_SAMPLE_ROWS = 1000
+_CHUNK_ROWS = 50_000
+_MICROS = 10**6
+
+
+def parse_frame(
+    engine: Engine, frame: nw.LazyFrame[Any], index: int, name: str, reading: Reading
+) -> Parts[Parsed]:
+    """A frame with a column for each field of a hit, or with a column of log lines."""
+    names = list(frame.collect_schema())
+    given = reading.options.fields
+    columns = {field: names[place] for field, place in match_names(names, given).items()}
+    parser = Parser(name, reading)
+    if describes_hits(columns):
+        check_given(names, columns, given, name)
+        chosen = frame.select(
+            **{field: nw.col(columns[field]) for field in columns if field in reading.fields | {"date"}}
+        )
+        return engine.rows(chosen).flat_map(lambda rows: _parse_columns(rows, index, parser.fork()))
+    column = names[0] if len(names) == 1 else next((name for name in _LINE_COLUMNS if name in names), None)
+    if column is None:
+        raise UsageError(
+            f"{name} needs a time and a request or path, or log lines in a column named value; "
+            f"it has {', '.join(map(repr, names))}. Name the columns with fields="
+        )
+    for sample in engine.rows(frame.select(column).head(_SAMPLE_ROWS)).collect():
+        if not parser.learn(lines := _lines(sample), complete=sample.height < _SAMPLE_ROWS):
+            refuse_unless_empty(parser, lines)
+    return engine.rows(frame.select(column)).flat_map(lambda rows: _parse_lines(rows, index, parser.fork()))
+
+
+def hits_frame(hits: Hits, reading: Reading) -> pl.DataFrame:
+    numbers = hits.numbers
+    columns = {name: pl.Series(numbers[name]) for name in ("status", "bytes")}
+    columns["time"] = pl.Series(hits.seconds * _MICROS + numbers["nanos"] // 1000).cast(UTC_SECONDS)
+    columns["network"] = network_column(reading, numbers.get("network", np.full(hits.size, -1)))
+    for name, spans in hits.texts.items():
+        texts, codes = distinct(spans)
+        columns[name] = text_column(name, texts).gather(codes)
+    return pl.DataFrame(columns).select(list(SCHEMAS["hits"]))
+
+
+def _lines(rows: pl.DataFrame) -> Spans:
+    column = rows.to_series()
+    return to_spans(column.str.strip_chars_end("\r\n") if column.dtype == pl.String else column)
+
+
+def _parse_lines(rows: pl.DataFrame, index: int, parser: Parser) -> Iterator[Parsed]:
+    for some in rows.iter_slices(_CHUNK_ROWS):
+        tally = Tally(index)
+        hits = parser.parse(_lines(some), tally)
+        tally.rejects = [reject._replace(line=-1) for reject in tally.rejects]  # rows have no numbers
+        yield Parsed(hits, tally)
+
+
+def _parse_columns(rows: pl.DataFrame, index: int, parser: Parser) -> Iterator[Parsed]:
+    for some in rows.iter_slices(_CHUNK_ROWS):
+        fields = {column.name: to_spans(column) for column in some if column.name not in ("time", "date")}
+        stamps = _stamps(some, parser)
+        hits, checks = read_candidates(
+            fields, stamps._replace(seconds=parser.clock.settle(stamps)), parser.reading
+        )
+        good = reduce(np.logical_and, checks.values())
+        tally = Tally(index, some.height)
+        tally.counts["read"] = some.height
+        bad = np.flatnonzero(~good)
+        tally.reject(len(bad), _examples(some, bad[:SHOWN].tolist(), checks))
+        yield Parsed(admit(hits.take(good), parser.reading, tally), tally)
+
+
+def _examples(rows: pl.DataFrame, bad: Sequence[int], checks: Mapping[str, Any]) -> Iterator[Reject]:
+    for row in bad:
+        cause = next(cause for cause, passed in checks.items() if not passed[row])
+        yield Reject(-1, cause, ", ".join(map(str, rows.row(row))).encode())
+
+
+def _stamps(rows: pl.DataFrame, parser: Parser) -> Stamps:
+    times = rows["time"]
+    if isinstance(times.dtype, pl.Datetime):
+        seconds, micros = np.divmod(times.dt.epoch("us").fill_null(0).to_numpy(), _MICROS)
+        kinds = times.is_not_null().to_numpy() * (ZONED if times.dtype.time_zone else ZONELESS)
+        return Stamps(seconds, micros * 1000, kinds.astype(np.uint8))
+    texts = to_spans(times)
+    if "date" in rows.columns and are_times_of_day(texts):
+        texts = with_date({"date": to_spans(rows["date"]), "time": texts})["time"]
+    parser.layout = parser.layout or guess_layout(texts, parser.name)
+    if times.null_count() == len(times):
+        return parse_stamps(texts, compile_layout("%s"), whole=True)  # any layout rejects them all
+    if parser.layout is None:
+        raise SeamlineError(
+            f"{parser.name}: times such as {times[0]!r} are not recognised; give time_format="
+        )
+    return parse_stamps(texts, parser.layout, whole=True)

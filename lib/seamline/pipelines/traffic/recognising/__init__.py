@@ -1,0 +1,1 @@
+"""The formats of access logs, and which one a file has."""

@@ -1,0 +1,95 @@
+"""Which column or JSON key holds which field of a hit."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from seamline.errors import UsageError, notes
+from seamline.parse.names import pick, plain_name
+
+# The best name first. Case, spaces and punctuation do not count, and a nested key is its whole path.
+_NAMES = {
+    "time": """EdgeStartTimestamp StartUTC StartLocal time_iso8601 time_local timestamp datetime ts time msec
+        time_utc timestamp_utc datetime_utc timestamp(ms) event_time log_time request_timestamp start_time
+        EdgeEndTimestamp TimeGenerated created_at epoch unix_time date date_local date_utc""",
+    "date": "date date_local date_utc day",
+    "client": """remote_addr remotehost request.remote_ip request.remote_addr remote_ip remote_address c-ip
+        ClientIP ClientHost client client_addr client_address ip ip_address source.ip source.address src_ip
+        httpRequest.remoteIp httpRequest.clientIp downstream_remote_address client_port remote peer""",
+    "request": "request request_line http_request first_line",
+    "method": """method request_method http_method cs-method ClientRequestMethod http.request.method
+        httpRequest.requestMethod verb""",
+    "path": """request_uri cs-uri-stem ClientRequestURI ClientRequestPath RequestPath uri path url cs-uri
+        request_url url.original url.path http.url http.path httpRequest.requestUrl uri_stem endpoint
+        resource section""",
+    "status": """status status_code sc-status EdgeResponseStatus DownstreamStatus elb_status_code
+        response_status response_code http_status http.status_code http.response.status_code
+        httpRequest.status response code""",
+    "bytes": """body_bytes_sent bytes_sent bytes sc-bytes EdgeResponseBytes DownstreamContentSize sent_bytes
+        size response_size response_bytes http.response.body.bytes httpRequest.responseSize bytes_out
+        EdgeResponseBodyBytes body_bytes content_length length""",
+    "host": """x-host-header ClientRequestHost RequestHost cs-host http_host vhost virtual_host server_name
+        host domain_name url.domain domain authority""",
+    "forwarded": """http_x_forwarded_for x_forwarded_for forwarded_for forwarded xff s-xff cs(X-Forwarded-For)
+        request.headers.X-Forwarded-For request_X-Forwarded-For RequestHeaders.x-forwarded-for""",
+}
+_PLAIN = {field: [plain_name(name) for name in names.split()] for field, names in _NAMES.items()}
+# A nested key such as `size` is best taken from the side of the exchange that the field belongs to.
+_REQUEST, _RESPONSE = ("request", "req", "client"), ("response", "resp", "res")
+# Names that suggest a field which would otherwise count as 0 in silence.
+_LOOKS_LIKE = {
+    "status": r"statu|httpcode",
+    "bytes": r"^(?!req|cs|clientreq).*(?:byte|size|octet)(?!s?(?:in$|read|rec))",
+}
+
+Given = Sequence[tuple[str, str]]  # from --field: a field, and the name that holds it
+
+
+def match_names(names: Sequence[str], given: Given = (), host_may_be_client: bool = True) -> dict[str, int]:
+    """The index of the name that holds each field. A given name that is not there leaves the usual ones."""
+    plain = [plain_name(name) for name in names]
+    chosen = {field: pick(names, name, "") for field, name in given if _is_among(name, plain)}
+    found = dict(chosen)
+    nested = [[plain_name(part) for part in name.partition(".")[::2]] for name in names]
+    for level in ("whole", "own side", "any side"):
+        for field, usual in _PLAIN.items():
+            side = _RESPONSE if field in ("status", "bytes") else _REQUEST
+            inner = [key if level == "any side" or parent in side else "" for parent, key in nested]
+            known = plain if level == "whole" else inner
+            indices = (known.index(name) for name in usual if name in known)
+            index = next((index for index in indices if index not in found.values()), None)
+            if index is not None:
+                found.setdefault(field, index)
+    if "path" in chosen and "request" not in chosen:
+        found.pop("request", None)
+    if "request" in found:
+        found.pop("path", None)
+    # The Common Log Format's own name for the client is `host`.
+    is_bare_host = "host" in found and "host" not in chosen and plain[found["host"]] == "host"
+    if host_may_be_client and is_bare_host and "client" not in found:
+        found["client"] = found.pop("host")
+    return found
+
+
+def check_given(names: Sequence[str], found: Collection[str], given: Given, where: str) -> None:
+    """The inputs of one run may differ, so a given name need not be in each if a usual one is."""
+    plain = [plain_name(name) for name in names]
+    present = {field for field, name in given if _is_among(name, plain)}
+    for field, name in given:
+        if field not in found:
+            raise UsageError(f"{where} has no {name!r} for the {field}; it has {', '.join(map(repr, names))}")
+        if field not in present:
+            notes.warning(f"{where}: the first lines have no {name!r} for the {field}")
+    for field, sign in _LOOKS_LIKE.items():
+        likely = [name for name in names if re.search(sign, plain_name(name))]
+        if likely and field not in found:
+            notes.warning(
+                f"{where}: the {field} is taken as 0; if {likely[0]!r} holds it, give --field {field}=NAME"
+            )
+
+
+def _is_among(name: str, plain: Sequence[str]) -> bool:
+    return plain_name(name) in plain or (name.isdecimal() and 1 <= int(name) <= len(plain))
+
+
+def describes_hits(fields: Collection[str]) -> bool:
+    return "time" in fields and ("request" in fields or "path" in fields)

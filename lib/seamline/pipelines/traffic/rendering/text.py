@@ -1,0 +1,201 @@
+"""Reports and alerts as text for people."""
+
+import polars as pl
+
+from seamline.errors import inert
+from seamline.options import TrafficOptions
+from seamline.pipelines.traffic.alerts.rules import ERRORS, FLOOR, TRAFFIC
+from seamline.pipelines.traffic.cube import IS_ERROR, NONE
+from seamline.pipelines.traffic.tables import TOPS, as_seconds, as_time, start_of
+
+_BUSIEST = 3  # clients, networks and hosts in a report
+_MOST_KINDS = 6  # methods or statuses beside a section
+_NAME_WIDTH, _LONGEST_NAME = 24, 60
+_CONTROLS = [
+    chr(code) for code in (*range(0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A))
+]
+_SPELLED = {control: "\\t" if control == "\t" else inert(control) for control in _CONTROLS}
+_SUMS = pl.col("hits", "bytes", "errors").sum()
+# The order of the lines of one moment.
+_HEADING, _SECTIONS, _MORE, _WHO, _LATE, _ALERTS = 0, 1, 2, 3, 8, 9
+
+
+def render(cube: pl.DataFrame, alerts: pl.DataFrame, options: TrafficOptions) -> bytes:
+    """A report for each interval of the cube, placed at the interval's end among the alerts."""
+    return as_text(report_lines(cube, alerts, options))
+
+
+def report_lines(cube: pl.DataFrame, alerts: pl.DataFrame, options: TrafficOptions) -> list[pl.LazyFrame]:
+    pieces = _reports(cube, options) if cube.height else []
+    if alerts.height:
+        announced = alerts.lazy().with_columns(start=as_seconds("at") - options.interval)
+        pieces.append(_lines(announced, _ALERTS, pl.concat_str(alert_sentence(), _alert_details())))
+    return pieces
+
+
+def late_lines(cube: pl.DataFrame, options: TrafficOptions) -> pl.LazyFrame:
+    """One line for an interval's hits that came after its report, placed at their `due` time."""
+    sections = cube.lazy().group_by("due", start_of(options.interval), "section").agg(pl.col("hits").sum())
+    ordered = sections.sort("due", "start", "hits", "section", descending=[False, False, True, False])
+    entries = pl.format("{} ({})", _name("section"), "hits").head(options.top).str.join(", ")
+    late = ordered.group_by("due", "start", maintain_order=True).agg(pl.col("hits").sum(), sections=entries)
+    line = pl.format(
+        "{} (late): {}: {}", _clock(as_time("start")), _counted(pl.col("hits"), "more hit"), "sections"
+    )
+    return _lines(late.select(start=pl.col("due") - options.interval, line=line), _LATE, pl.col("line"))
+
+
+def as_text(pieces: list[pl.LazyFrame]) -> bytes:
+    if not pieces:
+        return b""
+    lines = pl.concat(pieces).sort("start", "place", maintain_order=True)
+    return str(lines.select((pl.col("line") + "\n").str.join()).collect().item()).encode()
+
+
+def alert_sentence() -> pl.Expr:
+    """One line for each row of `alerts`."""
+    rule, at = pl.col("rule"), _clock(pl.col("at"))
+    scope = (
+        pl.when(pl.col("scope") != "")
+        .then(pl.format(" for {} {}", rule, _name("scope")))
+        .otherwise(pl.lit(""))
+    )
+    problem = rule.replace_strict({ERRORS: "High error share", FLOOR: "Low traffic"}, default="High traffic")
+    subject = rule.replace_strict({ERRORS: "Error share", TRAFFIC: "Traffic"}, default="Traffic")
+    errors = pl.when(rule == ERRORS).then(pl.format(", errors = {}", "errors")).otherwise(pl.lit(""))
+    return (
+        pl.when(pl.col("state") == "firing")
+        .then(
+            pl.format(
+                "{}{} generated an alert - hits = {}{}, triggered at {}", problem, scope, "hits", errors, at
+            )
+        )
+        .otherwise(
+            pl.format(
+                "{}{} returned to normal - hits = {}{}, recovered at {}", subject, scope, "hits", errors, at
+            )
+        )
+    )
+
+
+def spelled_out(text: pl.Expr) -> pl.Expr:
+    """Text that no terminal obeys and that stays on its line."""
+    return text.str.replace_many(_SPELLED)
+
+
+def _alert_details() -> pl.Expr:
+    tops = [
+        pl.when(pl.col(column) != "").then(
+            pl.format(f"\n  top {kind + 's:':9} {{}}", spelled_out(pl.col(column)))
+        )
+        for kind, column in TOPS.items()
+    ]
+    extreme = pl.col("rule").replace_strict(
+        {ERRORS: "peak errors", FLOOR: "fewest hits"}, default="peak hits"
+    )
+    summary = pl.format("\n  lasted {} s, {} = {}", "duration", extreme, "peak")
+    return pl.concat_str(*tops, summary, ignore_nulls=True)
+
+
+def _reports(cube: pl.DataFrame, options: TrafficOptions) -> list[pl.LazyFrame]:
+    rows = cube.lazy().with_columns(start_of(options.interval), errors=pl.col("hits") * IS_ERROR)
+    cells = rows.group_by("start", "section", "method", "status").agg(_SUMS).collect().lazy()
+    totals = (
+        cells.group_by("start")
+        .agg(_SUMS, sections=pl.col("section").n_unique().cast(pl.Int64))
+        .collect()
+        .lazy()
+    )
+    heading = pl.format(
+        "{} to {}: {}, {}, {} 5xx",
+        _clock(as_time("start")),
+        _clock(as_time("start") + pl.duration(seconds=options.interval)),
+        _counted(pl.col("hits"), "hit"),
+        _size(),
+        _error_share(),
+    )
+    sections = _busiest(cells, "section", options.top)
+    for kind in ("method", "status"):
+        sections = sections.join(_breakdown(cells, kind), ["start", "section"], "left", maintain_order="left")
+    others = totals.filter(pl.col("sections") > options.top)
+    pieces = [
+        _lines(totals, _HEADING, heading),
+        _lines(sections, _SECTIONS, pl.format("{}  {}; {}", _row("section"), "method", "status")),
+        _lines(others, _MORE, "  and " + _counted(pl.col("sections") - options.top, "more section")),
+    ]
+    for place, kind in enumerate(("client", "network", "host"), _WHO):
+        if not cube[kind].is_in(["", NONE]).all():
+            busiest = _busiest(rows.filter(~pl.col(kind).is_in(["", NONE])), kind, min(options.top, _BUSIEST))
+            pieces.append(_lines(busiest, place, _row(kind)))
+    return pieces
+
+
+def _lines(rows: pl.LazyFrame, place: int, line: pl.Expr) -> pl.LazyFrame:
+    return rows.select("start", place=pl.lit(place), line=line)
+
+
+def _busiest(rows: pl.LazyFrame, kind: str, count: int) -> pl.LazyFrame:
+    """Each interval's names with the most hits, in order."""
+    summed = rows.group_by("start", kind).agg(_SUMS)
+    contenders = summed.filter(pl.col("hits").rank("min", descending=True).over("start") <= count)
+    ordered = contenders.sort("start", "hits", kind, descending=[False, True, False])
+    return ordered.filter(pl.int_range(pl.len()).over("start") < count)
+
+
+def _breakdown(cells: pl.LazyFrame, kind: str) -> pl.LazyFrame:
+    """Each section's most frequent methods or statuses, as `GET (41), POST (13)`."""
+    summed = cells.group_by("start", "section", kind).agg(pl.col("hits").sum())
+    ordered = summed.sort("hits", kind, descending=[True, False])
+    entries = ordered.with_columns(entry=pl.format("{} ({})", _name(kind), "hits"))
+    listed = entries.group_by("start", "section").agg("entry")
+    more = pl.when(pl.col("entry").list.len() > _MOST_KINDS).then(pl.lit(", ...")).otherwise(pl.lit(""))
+    return listed.select(
+        "start", "section", (pl.col("entry").list.head(_MOST_KINDS).list.join(", ") + more).alias(kind)
+    )
+
+
+def _row(kind: str) -> pl.Expr:
+    hits = pl.col("hits").cast(pl.String).str.pad_start(7) + pl.when(pl.col("hits") == 1).then(
+        pl.lit(" hit ")
+    ).otherwise(pl.lit(" hits"))
+    name = _name(kind).str.pad_end(_NAME_WIDTH)
+    return pl.format(
+        f"  {kind:7} {{}} {{}} {{}} {{}} 5xx",
+        name,
+        hits,
+        _size().str.pad_start(9),
+        _error_share().str.pad_start(4),
+    )
+
+
+def _name(column: str) -> pl.Expr:
+    name = pl.col(column).cast(pl.String)
+    cut = pl.when(name.str.len_chars() > _LONGEST_NAME).then(name.str.slice(0, _LONGEST_NAME - 3) + "...")
+    return spelled_out(cut.otherwise(name))
+
+
+def _counted(count: pl.Expr, noun: str) -> pl.Expr:
+    return count.cast(pl.String) + pl.when(count == 1).then(pl.lit(f" {noun}")).otherwise(pl.lit(f" {noun}s"))
+
+
+def _size() -> pl.Expr:
+    size = pl.col("bytes")
+    text = pl.format("{} B", size)
+    for power, unit in enumerate(("kB", "MB", "GB", "TB"), 1):
+        tenths = (size + 1000**power // 20) // (1000**power // 10)
+        text = (
+            pl.when(size >= 1000**power - 1000**power // 20_000)
+            .then(pl.format(f"{{}}.{{}} {unit}", tenths // 10, tenths % 10))
+            .otherwise(text)
+        )
+    return text
+
+
+def _error_share() -> pl.Expr:
+    errors, hits = pl.col("errors"), pl.col("hits")
+    percent = (200 * errors + hits) // (2 * hits)
+    return pl.when((percent == 0) & (errors > 0)).then(pl.lit("<1%")).otherwise(pl.format("{}%", percent))
+
+
+def _clock(time: pl.Expr) -> pl.Expr:
+    return time.dt.to_string("%Y-%m-%dT%H:%M:%SZ")

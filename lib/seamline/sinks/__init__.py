@@ -1,1 +1,0 @@
-"""Destinations: standard output, files, MySQL and Elasticsearch."""

@@ -1,0 +1,66 @@
+"""Small made-up jobs that go through `deliver` as real ones do."""
+
+import contextlib
+from datetime import UTC, datetime
+from ipaddress import ip_address
+
+import polars as pl
+
+from seamline.databases.choice import database_destination
+from seamline.databases.tables import JOBS
+from seamline.destinations.base import Output, Run
+from seamline.destinations.deliver import deliver
+from seamline.engines.local import LocalEngine
+
+NOON = datetime(2024, 3, 1, 12, tzinfo=UTC)
+
+
+def output_of(engine, name, table, size=100):
+    parts = engine.spread(list(table.iter_slices(size)))
+    return Output(name, parts, lambda item: item, lambda: table.schema)
+
+
+def ranges(count, label="x"):
+    firsts = [0x0A000000 + 16 * index for index in range(count)]
+    rows = [(str(ip_address(first)), str(ip_address(first + 7)), label) for first in firsts]
+    return pl.DataFrame(rows, dict.fromkeys(("first", "last", "label"), pl.String), orient="row")
+
+
+def records(texts):
+    table = pl.DataFrame({"record": texts}).with_row_index("sequence")
+    time = pl.lit(NOON).cast(pl.Datetime("ns", "UTC")) + pl.duration(nanoseconds=999_999_999)
+    return table.with_columns(time=time, source=pl.lit("app.log"), line=pl.col("sequence") + 1)
+
+
+def reports(sections, hits=1):
+    fixed = {"start": NOON, "method": "GET", "status": 200, "hits": hits, "bytes": 2**40}
+    return pl.DataFrame([fixed | {"section": section} for section in sections])
+
+
+def a_run(dataset="day"):
+    return Run("seamline test", ["a.txt"], dataset, {"read": 3})
+
+
+@contextlib.contextmanager
+def opened(url, job="ranges", dataset="day", connections=8):
+    with contextlib.closing(database_destination(url, JOBS[job], connections)) as destination:
+        destination.open(a_run(dataset))
+        yield destination
+
+
+def load(destination, name, table):
+    """Write and seal, but do not publish."""
+    with LocalEngine() as engine:
+        output = output_of(engine, name, table)
+        write = destination.writer(output)
+        for part, item in enumerate(output.parts.stream()):
+            destination.receive(output, write((part, 0), item))
+    destination.seal(destination.run)
+
+
+def write(url, dataset="day", engine=None, **tables):
+    job = next(job for job, own in JOBS.items() if set(tables) <= set(own))
+    with contextlib.ExitStack() as stack:
+        engine = engine or stack.enter_context(LocalEngine())
+        destination = stack.enter_context(opened(url, job, dataset))
+        deliver([output_of(engine, *table) for table in tables.items()], [destination], destination.run)

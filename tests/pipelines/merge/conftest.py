@@ -1,0 +1,31 @@
+import polars as pl
+import pytest
+
+from seamline.engines.local import LocalEngine
+from seamline.options import TimeOptions
+from seamline.pipelines.merge.pipeline import index_files, merge_files
+from seamline.pipelines.merge.rendering.outputs import SCHEMA, log_records
+from seamline.sources.finding import find_sources
+
+
+def merge_on(engine, paths, **options):
+    """The text and the table, from one computation."""
+    times, sources = TimeOptions(**options), find_sources([str(path) for path in paths])
+    slices = merge_files(engine, index_files(engine, sources, times), times.bounds, numbered=True)
+    output = log_records(slices, [source.name for source in sources])
+    parts = output.parts.collect()
+    text = b"".join(bytes(output.forms["text"].encode(part)) for part in parts)
+    return text, pl.concat([pl.DataFrame(schema=SCHEMA), *map(output.rows, parts)])
+
+
+@pytest.fixture
+def times_of(tmp_path):
+    """The times of the records in some text, in file order."""
+
+    def run(text, **options):
+        (tmp_path / "a.log").write_bytes(text.encode())
+        with LocalEngine() as engine:
+            table = merge_on(engine, [tmp_path / "a.log"], **options)[1]
+        return table.sort("line")["time"].dt.to_string("%F %T%.f").to_list()
+
+    return run
