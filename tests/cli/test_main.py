@@ -91,3 +91,19 @@ def test_a_warm_run_leaves_numbas_compiler_unloaded(tmp_path):
     imports = [subprocess.run(command, capture_output=True, check=True).stderr for _ in range(2)][-1]
     assert b"numba.core.caching" in imports
     assert b"numba.np.arraymath" not in imports
+
+
+@pytest.mark.parametrize(
+    ("arguments", "option"),
+    [
+        ("ranges flatten a --label x --label=y", b"--label"),
+        ("traffic --table alerts a --table clients", b"--table"),
+        ("generate ranges -n 1 --count 2", b"--count"),
+    ],
+)
+def test_an_option_of_one_value_loses_none(cli, arguments, option):
+    assert option + b" takes one value" in cli(*arguments.split(), code=2).stderr
+
+
+def test_saying_the_same_thing_twice_is_no_fault(cli):
+    assert cli("ranges", "union", "--format", "cidr", "--format", "cidr", stdin=LIST).stdout == LIST

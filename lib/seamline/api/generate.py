@@ -1,18 +1,14 @@
 """Seeded test data, from Python."""
 
-import contextlib
 import dataclasses
 import os
 from typing import Any
 
+from seamline.api.caller import caller
 from seamline.api.frames import start_call
-from seamline.destinations.base import Run
-from seamline.destinations.choice import choose_destinations
-from seamline.destinations.deliver import deliver
 from seamline.errors import UsageError
-from seamline.options import OutputOptions
 from seamline.pipelines.generate.options import LogSample, RangeSample, Sample, TrafficSample
-from seamline.pipelines.generate.outputs import catalogue_of, output_of, write_servers
+from seamline.pipelines.generate.run import run
 
 _KINDS: dict[str, type[Sample]] = {"ranges": RangeSample, "logs": LogSample, "traffic": TrafficSample}
 
@@ -28,14 +24,7 @@ def generate(
     """
     sample, name = _sample(kind, options), os.fspath(to)
     with start_call([], spark) as call:
-        if isinstance(sample, LogSample) and sample.files > 1:
-            write_servers(call.engine, sample, [name])
-            return name
-        run = Run("generate", [], kind)
-        [destination] = choose_destinations(OutputOptions((name,), format), catalogue_of(sample), [])
-        with contextlib.closing(destination):
-            destination.open(run)
-            deliver([output_of(call.engine, sample)], [destination], run)
+        run(sample, caller(call.engine, f"generate {kind}", {"to": name, "format": format}, ()))
     return name
 
 

@@ -1,49 +1,66 @@
-"""Merge, as a function."""
+"""`seamline.merge`."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, Unpack
 
+from seamline.api.caller import OutputSettings, caller, refuse_unknown
 from seamline.api.frames import Frame, Input, listed, start_call
-from seamline.errors import UsageError
 from seamline.options import TimeOptions, parse_time
-from seamline.pipelines.merge.pipeline import index_files, merge_files, merge_records
-from seamline.pipelines.merge.reading.frames import index_frames
-from seamline.pipelines.merge.rendering.outputs import log_records
-from seamline.pipelines.merge.rendering.remarks import warn
-from seamline.sources.finding import once_each
+from seamline.pipelines.merge.options import MergeOptions
+from seamline.pipelines.merge.rendering.outputs import TABLE
+from seamline.pipelines.merge.run import run
 
 
-def merge(
-    inputs: Input,
-    *,
-    spark: Any = None,
-    column: str | None = None,
-    since: str | datetime | None = None,
-    until: str | datetime | None = None,
-    zone: str | Sequence[str] | Mapping[str, str] | None = None,
-    year: int | None = None,
-    time_format: str | None = None,
-    time_field: str | None = None,
-) -> Frame:
+class MergeSettings(OutputSettings, total=False):
+    """But for `column`, each is the option of `seamline merge` with the same name."""
+
+    column: str | None
+    since: str | datetime | None
+    until: str | datetime | None
+    zone: str | Sequence[str] | Mapping[str, str] | None
+    year: int | None
+    time_format: str | None
+    time_field: str | None
+    source: bool
+    explain: bool
+
+
+def merge(inputs: Input, *, spark: Any = None, **settings: Unpack[MergeSettings]) -> Frame:
     """All records in time order, as `time, source, line, record, sequence`.
 
     `inputs` are paths, or DataFrames with a line of text in each row. `column` names the text if that is
     not plain; a column `source` parts the rows into logs, and a column `line` orders each log's rows.
     `zone` is a name, rules such as `"ny*=America/New_York"`, or a mapping from globs to names.
     """
-    rules = [f"{glob}={name}" for glob, name in zone.items()] if isinstance(zone, Mapping) else listed(zone)
-    times = TimeOptions(time_format, time_field, tuple(rules), year, parse_time(since), parse_time(until))
-    given = listed(inputs)
-    paths = [name for name in given if isinstance(name, str)]
-    if not given or 0 < len(paths) < len(given):
-        raise UsageError("give either paths or DataFrames to merge")
+    refuse_unknown(settings, MergeSettings.__optional_keys__)
+    given, options = listed(inputs), _options(settings)
     with start_call(given, spark) as call:
-        if paths:
-            index = index_files(call.engine, once_each(call.sources(paths)), times)
-            slices = merge_files(call.engine, index, times.bounds, numbered=True)
-        else:
-            index, records = index_frames(call.engine, [call.adopt(frame) for frame in given], column, times)
-            slices = merge_records(call.engine, index.blocks, records, times.bounds)
-        warn(index, times)
-        return call.result(log_records(slices, [log.source.name for log in index.logs]))
+        own = [one if isinstance(one, str) else call.adopt(one) for one in given]
+        tables = run(
+            own, options, caller(call.engine, "merge", {"inputs": given, **settings}, [TABLE])
+        ).tables
+        return call.give_back(tables[TABLE]) if tables else None
+
+
+def _options(settings: MergeSettings) -> MergeOptions:
+    times = TimeOptions(
+        time_format=settings.get("time_format"),
+        time_field=settings.get("time_field"),
+        zones=_rules(settings.get("zone")),
+        year=settings.get("year"),
+        since=parse_time(settings.get("since")),
+        until=parse_time(settings.get("until")),
+    )
+    return MergeOptions(
+        times, settings.get("source", False), settings.get("explain", False), settings.get("column")
+    )
+
+
+def _rules(given: Any) -> tuple[str, ...]:
+    """As the CLI takes them: `[GLOB=]VALUE`."""
+    return (
+        tuple(f"{glob}={value}" for glob, value in given.items())
+        if isinstance(given, Mapping)
+        else tuple(listed(given))
+    )

@@ -114,14 +114,7 @@ def logs(sample: LogSample, output: OutputOptions, engine: EngineOptions) -> Non
       seamline generate logs -n 40M --files 64 --to logs/
       seamline generate logs --multi-line 0.05 --shuffled --to app.log.gz
     """
-    if sample.files == 1:
-        _write(sample, output, engine)
-        return
-    from seamline.engines.choice import Demand, start_engine
-    from seamline.pipelines.generate.outputs import write_servers
-
-    with start_engine(engine, Demand()) as started:
-        write_servers(started, sample, output.to)
+    _write(sample, output, engine)
 
 
 @generate.command()
@@ -142,9 +135,7 @@ def traffic(sample: TrafficSample, output: OutputOptions, engine: EngineOptions)
 
 
 def _write(sample: Sample, output: OutputOptions, engine: EngineOptions) -> None:
-    from seamline.cli.job import start_job
-    from seamline.engines.choice import Demand
-    from seamline.pipelines.generate.outputs import catalogue_of, output_of
+    from seamline.cli.caller import caller
+    from seamline.pipelines.generate.run import run
 
-    with start_job([], catalogue_of(sample), output, engine, Demand()) as job:
-        job.deliver([output_of(job.engine, sample)], {})
+    run(sample, caller(output, engine))

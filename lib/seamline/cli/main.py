@@ -13,6 +13,7 @@ from typing import NoReturn
 
 import click
 
+from seamline.cli.repeats import refuse_repeats
 from seamline.errors import SeamlineError, UsageError, inert, notes, redact
 
 BAD_DATA, BAD_USAGE = 1, 2
@@ -28,6 +29,13 @@ class _Commands(click.Group):
             return None
         command: click.Command = getattr(importlib.import_module(f"seamline.cli.{cmd_name}"), cmd_name)
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if not ctx.resilient_parsing:
+            refuse_repeats(self, args)
+        return super().resolve_command(ctx, args)
 
 
 @click.group(

@@ -1,15 +1,10 @@
 """`seamline merge`."""
 
-import os
-import sys
-
 import click
 
 from seamline.cli import shared
-from seamline.errors import notes
 from seamline.options import EngineOptions, OutputOptions, TimeOptions
-
-_FORMS = ("text", "jsonl", "csv", "parquet")
+from seamline.pipelines.merge.options import FORMS, MergeOptions
 
 
 @click.command()
@@ -33,7 +28,7 @@ _FORMS = ("text", "jsonl", "csv", "parquet")
     is_flag=True,
     help="Show each file's layout, zone, year, and first and last instant, on standard error.",
 )
-@shared.output_options(_FORMS)
+@shared.output_options(FORMS)
 @shared.engine_options
 def merge(
     inputs: tuple[str, ...],
@@ -55,24 +50,7 @@ def merge(
       seamline merge logs/ --since 2024-03-01T10:00Z --until 2024-03-01T10:05Z --format jsonl
       seamline merge logs/ --explain > /dev/null
     """
-    from seamline.cli.job import start_job
-    from seamline.destinations.base import Catalogue
-    from seamline.pipelines.merge.cuts import DEMAND
-    from seamline.pipelines.merge.pipeline import index_files, merge_files
-    from seamline.pipelines.merge.rendering.outputs import TABLE, log_records
-    from seamline.pipelines.merge.rendering.remarks import explain, warn
-    from seamline.sources.finding import find_sources, hold_pipes, once_each
+    from seamline.cli.caller import caller
+    from seamline.pipelines.merge.run import run
 
-    sources = once_each(find_sources(inputs))
-    catalogue = Catalogue(dict.fromkeys(_FORMS, TABLE), [TABLE])
-    with start_job(sources, catalogue, output, engine, DEMAND) as job:
-        index = index_files(job.engine, hold_pipes(job.engine, sources), times)
-        for log in index.logs if explaining else ():
-            notes.info(explain(log, times))
-        warn(index, times)
-        numbered = any(getattr(destination, "form", None) != "text" for destination in job.destinations)
-        slices = merge_files(job.engine, index, times.bounds, numbered)
-        coloured = not output.to and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-        records = log_records(slices, [source.name for source in sources], show_source, coloured)
-        counts = {"files": len(sources), "records": sum(log.records for log in index.logs)}
-        job.deliver([records], counts)
+    run(inputs, MergeOptions(times, show_source, explaining), caller(output, engine))

@@ -18,6 +18,7 @@ STDIN = "-"
 TYPED = "typed:"  # before a path that is itself the content
 _ARCHIVE = re.compile(rb"\x1f\x8b|BZh\d1AY|BZh\d\x17rE|\xfd7zXZ\x00|\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")
 ARCHIVE_SUFFIXES = tuple(f".{suffix}" for suffix in COMPRESSIONS)
+_USUAL_COMPRESSION = 8
 _FOREIGN = {
     rb"\xff\xfe|\xfe\xff|([^\0]\0){4}|(\0[^\0]){4}": "is UTF-16 or UTF-32 text; save it as UTF-8",
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "is a zip archive or a spreadsheet; unpack it, or save it as CSV",
@@ -45,9 +46,24 @@ class Source:
         return Path(name.stem).stem if name.suffix in ARCHIVE_SUFFIXES else name.stem
 
     @property
+    def text_size(self) -> int | None:
+        """The bytes of text that it holds, if that is known without reading them."""
+        return None if self.compressed or self.is_pipe else self.size
+
+    @property
+    def is_seekable(self) -> bool:
+        """Whether a place in its text can be reached without reading all that lies before."""
+        return not (self.compressed or self.is_pipe)
+
+    @property
+    def is_splittable(self) -> bool:
+        """Whether several tasks can each read a part of it."""
+        return self.is_seekable and self.text_size is not None
+
+    @property
     def weight(self) -> int:
         """Roughly the bytes of text that it holds."""
-        return self.size * (8 if self.compressed else 1)
+        return self.size * _USUAL_COMPRESSION if self.text_size is None else self.text_size
 
     def open_raw(self) -> BinaryIO:
         path = self.path
@@ -89,7 +105,7 @@ class Source:
     def head(self, size: int) -> tuple[bytes, bool]:
         """Whole lines from the first `size` bytes, without a BOM, and whether they are all of the file."""
         with self.open() as stream:
-            content = stream.read(size + 1 if self.compressed else min(size + 1, self.size))
+            content = stream.read(size + 1 if self.text_size is None else min(size + 1, self.text_size))
         for pattern, cause in _FOREIGN.items():
             if re.match(pattern, content):
                 raise SeamlineError(f"{self.name}: the file {cause}")

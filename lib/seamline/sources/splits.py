@@ -46,7 +46,7 @@ class Split:
     def _read(self, size: int) -> Iterator[Chunk]:
         source = self.source
         offset = max(self.start - 1, 0)  # the byte before says whether a line begins here
-        stop = source.size if self.end is None and not source.compressed else self.end
+        stop = source.text_size if self.end is None else self.end
         carried, owned, finished = buffer(0)[:0], self.start == 0, False
         with source.open() as stream:
             if offset:
@@ -62,7 +62,7 @@ class Split:
                 data[: len(carried)] = carried
                 filled = len(carried) + read_into(stream, data[len(carried) : len(carried) + wanted])
                 short = filled < len(carried) + wanted
-                if short and not source.compressed:
+                if short and source.text_size is not None:
                     raise SeamlineError(f"{source.name}: the file was truncated during the run")
                 finished = short or (stop is not None and offset + filled == source.size)
                 start = len(BOM) if offset == 0 and data[: min(filled, 3)].tobytes() == BOM else 0
@@ -92,7 +92,7 @@ def plan_splits(
     tasks: list[list[Split]] = []
     load = size
     for index, source in enumerate(sources):
-        pieces = 1 if source.compressed or whole(index) else max(round(source.size / size), 1)
+        pieces = max(round(source.size / size), 1) if source.is_splittable and not whole(index) else 1
         for piece in range(pieces):
             weight = source.weight // pieces + _COST_OF_OPENING
             if not tasks or load + weight > size * 1.25:

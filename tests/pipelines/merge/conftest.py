@@ -3,15 +3,19 @@ import pytest
 
 from seamline.engines.local import LocalEngine
 from seamline.options import TimeOptions
-from seamline.pipelines.merge.pipeline import index_files, merge_files
+from seamline.pipelines.merge.index import index_files
+from seamline.pipelines.merge.plan import plan_files
 from seamline.pipelines.merge.rendering.outputs import SCHEMA, log_records
+from seamline.pipelines.merge.sort import sort_slices
 from seamline.sources.finding import find_sources
 
 
 def merge_on(engine, paths, **options):
     """The text and the table, from one computation."""
     times, sources = TimeOptions(**options), find_sources([str(path) for path in paths])
-    slices = merge_files(engine, index_files(engine, sources, times), times.bounds, numbered=True)
+    slices = sort_slices(
+        engine, plan_files(engine, index_files(engine, sources, times), times.bounds), numbered=True
+    )
     output = log_records(slices, [source.name for source in sources])
     parts = output.parts.collect()
     text = b"".join(bytes(output.forms["text"].encode(part)) for part in parts)

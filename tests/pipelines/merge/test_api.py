@@ -75,3 +75,11 @@ def test_a_spark_dataframe_gives_a_spark_dataframe(spark):
     assert_df_equality(
         merged, expected.withColumn("time", expected.time.cast("timestamp")), ignore_nullable=True
     )
+
+
+def test_python_writes_what_the_command_writes(cli, tmp_path):
+    (tmp_path / "a.log").write_text("2024-03-01T10:00:02Z two\n2024-03-01T10:00:01Z one\n")
+    assert seamline.merge(tmp_path / "a.log", to=tmp_path / "out.log", source=True) is None
+    assert (tmp_path / "out.log").read_bytes() == cli("merge", tmp_path / "a.log", "--source").stdout
+    with pytest.raises(seamline.UsageError, match="needs to="):
+        seamline.merge(tmp_path / "a.log", format="csv")

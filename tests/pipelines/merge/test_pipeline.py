@@ -9,7 +9,9 @@ from seamline.engines.local import LocalEngine
 from seamline.errors import SeamlineError
 from seamline.options import TimeOptions
 from seamline.pipelines.merge import index as index_module
-from seamline.pipelines.merge.pipeline import index_files, merge_files
+from seamline.pipelines.merge.index import index_files
+from seamline.pipelines.merge.plan import plan_files
+from seamline.pipelines.merge.sort import sort_slices
 from seamline.sources.finding import find_sources
 from tests.pipelines.merge.conftest import merge_on
 from tests.pipelines.merge.oracle import OPTIONS, write_logs
@@ -26,7 +28,8 @@ def check(engine, paths, records, **options):
 
 
 def slices_of(engine, path, times=TimeOptions()):  # noqa: B008
-    return merge_files(engine, index_files(engine, find_sources([str(path)]), times), times.bounds, False)
+    index = index_files(engine, find_sources([str(path)]), times)
+    return sort_slices(engine, plan_files(engine, index, times.bounds), False)
 
 
 @pytest.mark.parametrize("seed", range(60))

@@ -14,6 +14,7 @@ from seamline.errors import SeamlineError, excerpt, notes
 from seamline.kernels.text import ints
 from seamline.options import TimeOptions
 from seamline.parse.layouts import compile_layout
+from seamline.pipelines.merge import cuts
 from seamline.pipelines.merge.blocks import LINE_BITS, LINE_MASK, MAX_RECORD, Blocks, Index, Log
 from seamline.pipelines.merge.reading.scan import COLUMNS, HIGH, LOW, SplitIndex, needs_one_reader, scan
 from seamline.pipelines.merge.recognising.detect import detect
@@ -21,6 +22,11 @@ from seamline.sources.files import Source
 from seamline.sources.splits import Split, plan_splits
 
 _FILES_PER_TASK = 256
+
+
+def index_files(engine: Engine, sources: Sequence[Source], times: TimeOptions) -> Index:
+    total = sum(source.weight for source in sources)
+    return build_index(engine, sources, times, cuts.block_size(engine, total, len(sources)))
 
 
 def build_index(engine: Engine, sources: Sequence[Source], times: TimeOptions, block_size: int) -> Index:

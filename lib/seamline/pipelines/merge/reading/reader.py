@@ -54,10 +54,10 @@ class RecordReader:
                     if number != opened:
                         files.close()
                         stream, opened, place = files.enter_context(log.source.open()), number, 0
-                    if log.source.compressed:
-                        _discard(stream, offset - place)
-                    else:
+                    if log.source.is_seekable:
                         stream.seek(offset)
+                    else:
+                        _discard(stream, offset - place)
                     stored = min(size, log.size - offset)
                     if read_into(stream, data[at : at + stored]) < stored:
                         raise SeamlineError(f"{log.source.name}: the file was truncated during the run")

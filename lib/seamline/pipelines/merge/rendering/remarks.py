@@ -13,6 +13,7 @@ from seamline.parse.layouts import spelled
 from seamline.parse.stamp_parts import AMBIGUOUS, AMBIGUOUS_ZONES, ZONED, ZONELESS
 from seamline.pipelines.merge.blocks import LINE_BITS, LINE_MASK, Index, Log
 from seamline.pipelines.merge.instants import instant_text
+from seamline.pipelines.merge.options import MergeOptions
 from seamline.pipelines.merge.recognising.detect import count_stamped
 
 _SAMPLE, _GLANCE = 256 * 1024, 8 * 1024
@@ -20,7 +21,10 @@ _LONG_RECORD = 5  # lines
 _FILES_LOOKED_AT = 4
 
 
-def warn(index: Index, times: TimeOptions) -> None:
+def remark_on(index: Index, options: MergeOptions) -> None:
+    times = options.times
+    for log in index.logs if options.explain else ():
+        notes.info(explain(log, times))
     _warn_about_zones(index.logs, times)
     remarked = _warn_about_new_layouts(index)
     _warn_about_mixed_layouts(index, remarked)
@@ -33,7 +37,7 @@ def _warn_about_new_layouts(index: Index) -> list[int]:
     last = last.take(last.lines - last.above > _LONG_RECORD)
     for position, offset in zip(last.position.tolist(), last.offset.tolist(), strict=True):
         source = index.logs[position >> LINE_BITS].source
-        if source.path and not source.compressed:
+        if source.path and source.is_seekable:
             with source.open() as stream:
                 stream.seek(offset)
                 lines = lines_of(stream.read(_GLANCE), lone_return=False)
