@@ -7,10 +7,10 @@ from ipaddress import ip_address
 import polars as pl
 
 from seamline.databases.choice import database_destination
-from seamline.databases.tables import JOBS
 from seamline.destinations.base import Output, Run
 from seamline.destinations.deliver import deliver
 from seamline.engines.local import LocalEngine
+from seamline.tables import STORED, tables_of
 
 NOON = datetime(2024, 3, 1, 12, tzinfo=UTC)
 
@@ -43,7 +43,7 @@ def a_run(dataset="day"):
 
 @contextlib.contextmanager
 def opened(url, job="ranges", dataset="day", connections=8):
-    with contextlib.closing(database_destination(url, JOBS[job], connections)) as destination:
+    with contextlib.closing(database_destination(url, tables_of(job), connections)) as destination:
         destination.open(a_run(dataset))
         yield destination
 
@@ -59,7 +59,7 @@ def load(destination, name, table):
 
 
 def write(url, dataset="day", engine=None, **tables):
-    job = next(job for job, own in JOBS.items() if set(tables) <= set(own))
+    [job] = {STORED[name].job for name in tables}
     with contextlib.ExitStack() as stack:
         engine = engine or stack.enter_context(LocalEngine())
         destination = stack.enter_context(opened(url, job, dataset))

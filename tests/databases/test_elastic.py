@@ -10,8 +10,8 @@ from seamline.databases import leases
 from seamline.databases import store as stores
 from seamline.databases.choice import database_destination
 from seamline.databases.elasticsearch import rows as elastic_rows
-from seamline.databases.tables import JOBS
 from seamline.errors import SeamlineError
+from seamline.tables import tables_of
 from tests.databases.jobs import a_run, load, opened, ranges, records, reports, write
 
 pytestmark = pytest.mark.service
@@ -116,7 +116,7 @@ def test_a_request_that_is_too_large_names_the_limit(elastic):
 def test_append_fails_while_the_server_is_down_and_works_once_it_is_back(elastic):
     down = []
     with elastic.proxy(lambda request, forward: None if down else forward()) as proxy:
-        monitor = database_destination(f"{proxy.url}/{elastic.prefix}", JOBS["traffic"], 1)
+        monitor = database_destination(f"{proxy.url}/{elastic.prefix}", tables_of("traffic"), 1)
         monitor.open_live(a_run(), uuid.uuid4().hex)
         down.append(True)
         with pytest.raises(SeamlineError, match="no answer"):

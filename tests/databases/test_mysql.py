@@ -15,8 +15,8 @@ from seamline.databases.choice import database_destination
 from seamline.databases.mysql import rows as mysql_rows
 from seamline.databases.mysql.schema import sql_folder
 from seamline.databases.servers import FORMAT_VERSION
-from seamline.databases.tables import COLUMNS
 from seamline.errors import SeamlineError
+from seamline.tables import STORED
 from tests.databases.jobs import NOON, a_run, load, opened, ranges, records, reports, write
 from tests.services.fixtures import required
 from tests.services.readers import MysqlReader
@@ -50,8 +50,8 @@ def test_the_schema_is_applied_once_to_a_database_made_on_demand(mysql):
     write(mysql.url, ranges=ranges(1))
     assert mysql.sql("SELECT * FROM seamline_schema") == applied
     assert [row["version"] for row in applied] == list(range(1, FORMAT_VERSION + 1))
-    for table, columns in COLUMNS.items():
-        assert {row["Field"] for row in mysql.sql(f"SHOW COLUMNS FROM {table}")} >= {"dataset", *columns}
+    for name, table in STORED.items():
+        assert {row["Field"] for row in mysql.sql(f"SHOW COLUMNS FROM {name}")} >= {"dataset", *table.columns}
 
 
 def test_a_half_applied_schema_is_finished(mysql):
@@ -145,7 +145,7 @@ def test_a_monitor_reconnects_after_its_idle_connection_is_dropped(mysql):
 def test_a_replaced_run_is_deleted_slice_by_slice(mysql, monkeypatch):
     monkeypatch.setattr("seamline.databases.mysql.store._ROWS_PER_DELETE", 7)
     for count in (120, 1):
-        write(mysql.url, ranges=ranges(count), input_ranges=ranges(count))
+        write(mysql.url, ranges=ranges(count), input_ranges=ranges(count).drop("label"))
         write(mysql.url, log_records=records(["x"] * count))
     assert mysql.runs_held() == 2
 

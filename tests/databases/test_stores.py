@@ -18,11 +18,11 @@ import pytest
 from seamline.databases import leases
 from seamline.databases import store as stores
 from seamline.databases.choice import database_destination
-from seamline.databases.tables import JOBS
 from seamline.destinations.base import Output
 from seamline.destinations.deliver import deliver
 from seamline.engines.local import LocalEngine
 from seamline.errors import SeamlineError, UsageError
+from seamline.tables import tables_of
 from tests.databases.jobs import NOON, a_run, load, opened, output_of, ranges, records, reports, write
 from tests.services.programs import wait_until
 
@@ -90,7 +90,7 @@ def test_a_record_too_long_for_the_server_is_refused_by_name(store):
 
 
 def test_a_run_replaces_its_own_dataset_only(store):
-    write(store.url, "day", ranges=ranges(3, "old"), input_ranges=ranges(3))
+    write(store.url, "day", ranges=ranges(3, "old"), input_ranges=ranges(3).drop("label"))
     write(store.url, "Day", ranges=ranges(1, "other"))
     write(store.url, "day", reports=reports(["/a"]))
     write(store.url, "day", ranges=ranges(2, "new"))
@@ -241,7 +241,7 @@ def test_no_more_tasks_write_at_once_than_there_are_connections(mysql, engine, t
 
 @contextlib.contextmanager
 def live(url, stream_id):
-    with contextlib.closing(database_destination(url, JOBS["traffic"], 1)) as destination:
+    with contextlib.closing(database_destination(url, tables_of("traffic"), 1)) as destination:
         destination.open_live(a_run(), stream_id)
         yield destination
 

@@ -12,7 +12,7 @@ from urllib.request import urlopen
 
 import pytest
 
-from seamline.databases.tables import COLUMNS
+from seamline.tables import STORED
 from tests.deployment.conftest import ROOT, environment_in, spark_settings
 from tests.services.programs import free_port, kill, running, wait_until
 
@@ -114,8 +114,8 @@ def test_three_jobs_fill_both_stores_though_a_worker_dies(
             )
 
     for store in (mysql, elastic):
-        for table, columns in COLUMNS.items():
-            rows = store.rows(table, "dataset", *columns)
+        for table in STORED:
+            rows = store.rows(table, "dataset", *STORED[table].columns)
             local, remote = ([row[1:] for row in rows if row[0] == name] for name in ("local", "cluster"))
             assert local and remote == local, table
         assert store.runs_held() == 6

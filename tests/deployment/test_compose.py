@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from seamline.databases.tables import COLUMNS
+from seamline.tables import STORED
 from tests.deployment.conftest import ROOT
 from tests.services.fixtures import required
 from tests.services.programs import installed
@@ -63,5 +63,5 @@ def test_the_demo_fills_every_table_of_both_stores(services, mysql, elastic, tmp
         command, cwd=ROOT, check=True, env=os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
     )
     for store in (mysql, elastic):
-        for table in COLUMNS:
+        for table in STORED:
             assert set(store.rows(table, "dataset")) == {("demo",)}, table

@@ -11,7 +11,7 @@ from elasticsearch.helpers import scan
 
 from seamline.databases.elasticsearch.session import connect, elastic_server
 from seamline.databases.mysql.session import mysql_server
-from seamline.databases.tables import COLUMNS
+from seamline.tables import STORED
 from tests.services.proxy import Proxy
 
 
@@ -45,7 +45,7 @@ class MysqlReader:
 
     def runs_held(self):
         """How many runs take up room, shown or not."""
-        selects = [f"SELECT run FROM seamline_{table}" for table in (*COLUMNS, "leases")]
+        selects = [f"SELECT run FROM seamline_{table}" for table in (*STORED, "leases")]
         return len(self.sql(" UNION ".join(["SELECT id FROM seamline_runs", *selects])))
 
     def close(self):

@@ -12,12 +12,13 @@ from typing import Any
 
 import polars as pl
 
+from seamline.databases.blocks import conform
 from seamline.databases.leases import RENEWAL_SECONDS
 from seamline.databases.retries import TransientError, retry
 from seamline.databases.servers import Server
-from seamline.databases.tables import COLUMNS, JOBS, conform
 from seamline.destinations.base import Destination, Key, Output, Run, Writer
 from seamline.errors import SeamlineError, UsageError, notes
+from seamline.tables import STORED
 
 PATIENCE = 45.0  # seconds for which a batch job bears with a failing server
 _LONGEST_DATASET = 200
@@ -37,7 +38,7 @@ class Store(Destination):
 
     def __init__(self, server: Server, tables: Collection[str], connections: int) -> None:
         self.server, self.name, self.tables, self.connections = server, server.name, tables, connections
-        self.job = next(job for job, own in JOBS.items() if set(tables) <= set(own))
+        [self.job] = {STORED[table].job for table in tables}
         self.token = uuid.uuid4().hex
         self.contents: dict[str, dict[str, Any]] = {}
         self.is_live = self._begun = self._published = False
@@ -83,7 +84,7 @@ class Store(Destination):
         threading.Thread(target=self._keep_lease, daemon=True).start()
 
     def writer(self, output: Output) -> Writer:
-        columns = [name for name in COLUMNS[output.name] if name in output.schema()]
+        columns = [name for name in STORED[output.name].columns if name in output.schema()]
         self.contents[output.name] = {"rows": 0, "columns": columns}
         return partial(_write, self._put(PATIENCE), output.name, output.rows)
 
@@ -172,7 +173,7 @@ def _write(put: Put, table: str, rows_of: Callable[[Any], pl.DataFrame], key: Ke
 
 def _store(put: Put, table: str, key: Key, rows: pl.DataFrame) -> int:
     if rows.height:
-        put(table, key, conform(table, rows))
+        put(table, key, conform(STORED[table], rows))
     return rows.height
 
 

@@ -7,15 +7,16 @@ from typing import Any
 
 import polars as pl
 
+from seamline.databases.blocks import bounded, numbered, origin
 from seamline.databases.elasticsearch.session import BUSY, connect, error_text
 from seamline.databases.retries import TransientError, retry
 from seamline.databases.servers import Server
 from seamline.databases.store import RunRemovedError
-from seamline.databases.tables import COLUMNS, Kind, bounded, numbered, origin
 from seamline.destinations.base import Key
 from seamline.destinations.encode import times_as_text
 from seamline.engines.base import MIB
 from seamline.errors import SeamlineError
+from seamline.tables import STORED, Kind
 
 REQUEST_BYTES = 2 * MIB
 _LONGEST_DOCUMENT = 100 * MIB  # the server's default limit on a request
@@ -30,12 +31,13 @@ _MAPPINGS: dict[Kind, dict[str, Any]] = {
     Kind.NUMBER: {"type": "long"},
     Kind.FLAG: {"type": "boolean"},
     Kind.TIME: {"type": "date"},
+    Kind.INSTANT: {"type": "date"},
 }
 
 
 def mappings_of(table: str) -> dict[str, Any]:
-    fields = {name: _MAPPINGS[kind] for name, kind in COLUMNS[table].items()}
-    if "first" in fields:
+    fields = {name: _MAPPINGS[kind] for name, kind in STORED[table].columns.items()}
+    if STORED[table].holds_ranges:
         fields |= {"range": {"type": "ip_range"}, "family": {"type": "byte"}}
     return fields | {"dataset": KEYWORD, "table": KEYWORD}
 
@@ -56,9 +58,9 @@ class ElasticRows:
 
     def _operations(self, table: str, key: Key, rows: pl.DataFrame) -> pl.Series:
         """An id comes from the row's place in the run, so writing it again replaces it."""
-        action = f'{{"index":{{"_id":"{list(COLUMNS).index(table)}.{key[0]}.{key[1]}.'
+        action = f'{{"index":{{"_id":"{STORED[table].number}.{key[0]}.{key[1]}.'
         fields = [pl.exclude("position"), pl.lit(self.dataset).alias("dataset"), pl.lit(table).alias("table")]
-        if "first" in rows.columns:
+        if STORED[table].holds_ranges:
             fields.append(pl.struct(gte="first", lte="last").alias("range"))
         document = pl.struct(fields).struct.json_encode()
         operation = pl.concat_str(pl.lit(action), "position", pl.lit('"}}\n'), document, pl.lit("\n"))

@@ -24,8 +24,8 @@ from seamline.databases.leases import Lease
 from seamline.databases.retries import TransientError
 from seamline.databases.servers import CONNECT_SECONDS, FORMAT_VERSION, check_version
 from seamline.databases.store import Put, RunRemovedError, Store
-from seamline.databases.tables import JOBS
 from seamline.errors import SeamlineError
+from seamline.tables import tables_of
 
 _GRACE_SECONDS = 0.5  # for searches that chose the old index just before the swap
 _RUN_FIELDS = {
@@ -58,7 +58,7 @@ class ElasticStore(Store):
         return connect(self.server, self.timeout)
 
     def _views(self) -> dict[str, dict[str, Any]]:
-        tables = (*JOBS[self.job], "runs")
+        tables = (*tables_of(self.job), "runs")
         return {f"{self.prefix}-{table}": {"filter": {"term": {"table": table}}} for table in tables}
 
     def _indices(self, client: Elasticsearch, pattern: str) -> dict[str, tuple[set[str], dict[str, Any]]]:
@@ -90,7 +90,7 @@ class ElasticStore(Store):
 
     def _create(self, client: Elasticsearch) -> None:
         fields = _RUN_FIELDS.copy()
-        for table in JOBS[self.job]:
+        for table in tables_of(self.job):
             fields |= mappings_of(table)
         client.indices.create(
             index=self.index,

@@ -7,13 +7,14 @@ from functools import partial
 import polars as pl
 from mysql.connector import IntegrityError, errorcode
 
+from seamline.databases.blocks import bounded, numbered, origin
 from seamline.databases.mysql.session import Pool, quoted
 from seamline.databases.retries import retry
 from seamline.databases.store import RunRemovedError
-from seamline.databases.tables import bounded, numbered, origin
 from seamline.destinations.base import Key
 from seamline.engines.base import MIB
 from seamline.errors import SeamlineError
+from seamline.tables import STORED, Kind
 
 _STATEMENT_BYTES = MIB // 16  # the server parses longer statements more slowly
 _PACKET_OVERHEAD = 1024
@@ -46,8 +47,9 @@ class MysqlRows:
                 session.connection.rollback()
 
     def _statements(self, table: str, key: Key, rows: pl.DataFrame, room: int) -> Iterator[bytes]:
-        if table == "log_records":  # DATETIME stops at microseconds
-            rows = rows.with_columns(nanosecond=pl.col("time").dt.nanosecond())
+        for name, kind in STORED[table].columns.items():
+            if kind is Kind.INSTANT:  # DATETIME stops at microseconds
+                rows = rows.with_columns(nanosecond=pl.col(name).dt.nanosecond())
         for piece in numbered(rows):
             columns = ",".join(map(quoted, piece.columns))
             head = f"INSERT INTO seamline_{table} (run,part,place,{columns}) VALUES "

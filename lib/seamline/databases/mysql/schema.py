@@ -8,8 +8,8 @@ from pathlib import Path
 from seamline.databases.mysql.session import NoDatabaseError, Pool, Session, connect, quoted
 from seamline.databases.retries import TransientError
 from seamline.databases.servers import FORMAT_VERSION
-from seamline.databases.tables import COLUMNS
 from seamline.errors import SeamlineError
+from seamline.tables import STORED
 
 _LOCK_SECONDS = 60
 _VERSIONS = """CREATE TABLE IF NOT EXISTS seamline_schema (
@@ -41,7 +41,7 @@ def prepare_database(pool: Pool, timeout: int) -> None:
 def _migrate(session: Session) -> None:
     """Every statement can be repeated, since MySQL cannot roll back a half-applied file."""
     existing = set(session.tables())
-    if "seamline_schema" not in existing and (taken := existing & {"runs", *COLUMNS}):
+    if "seamline_schema" not in existing and (taken := existing & {"runs", *STORED}):
         raise SeamlineError(
             f"{session.name}: it already has a table or view named {min(taken)}, which Seamline needs for "
             "its own; write to another database"

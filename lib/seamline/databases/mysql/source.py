@@ -12,6 +12,7 @@ from seamline.databases.mysql.slices import primary_key, slices_by_digest, slice
 from seamline.databases.servers import Server
 from seamline.engines.base import Engine, Parts
 from seamline.errors import SeamlineError, UsageError
+from seamline.tables import tables_of
 
 _ROWS_PER_TASK = 100_000
 _ROWS_PER_ITEM = 100_000
@@ -122,7 +123,7 @@ def open_table(url: str) -> MysqlTable:
 
 
 def _stored(session: Session, name: str, server: Server, dataset: str, table: str) -> MysqlTable:
-    if table not in ("ranges", "input_ranges"):
+    if table not in tables_of("ranges"):
         raise UsageError(f"{name}: a dataset's table of ranges is ranges or input_ranges")
     published = "FROM seamline_runs WHERE job = 'ranges' AND is_current = 1"
     if not session.version():

@@ -10,9 +10,9 @@ from seamline.databases.mysql.schema import prepare_database
 from seamline.databases.mysql.session import Pool, Session, mysql_server
 from seamline.databases.mysql.slices import primary_key, slices_by_key
 from seamline.databases.store import Put, RunRemovedError, Store
-from seamline.databases.tables import JOBS
 from seamline.destinations.base import Run
 from seamline.errors import UsageError
+from seamline.tables import tables_of
 
 _ROWS_PER_DELETE = 50_000
 
@@ -114,7 +114,7 @@ class MysqlStore(Store):
 
 def _delete(session: Session, run: int, job: str) -> None:
     """In short transactions, and the run's own row last, so that a later sweep can finish the work."""
-    for table in JOBS[job]:
+    for table in tables_of(job):
         # DELETE with a LIMIT would pass over the rows that are not yet purged, again and again.
         rows, key = f"seamline_{table} WHERE run = {run}", primary_key(session, f"seamline_{table}")[1:]
         for condition in slices_by_key(session, rows, key, _ROWS_PER_DELETE):
