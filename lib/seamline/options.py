@@ -10,11 +10,11 @@ from os.path import basename
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from seamline.errors import UsageError
+from seamline.fields import LOGGED
+from seamline.fields import SCOPES as SCOPES
 
 # The tables of traffic, in the order that the monitor writes the rows of one moment.
 TABLES = ("reports", "networks", "clients", "alerts")
-SCOPES = ("section", "host", "client", "network")
-FIELDS = ("time", "date", "client", "request", "method", "path", "status", "bytes", "host", "forwarded")
 COMPRESSIONS = ("gz", "bz2", "xz", "zst")
 DAY = 86_400
 
@@ -181,7 +181,7 @@ class TrafficOptions:
     def __post_init__(self) -> None:
         _require(1 <= self.interval <= 366 * DAY, "the interval must be from 1 second to 366 days")
         _require(self.top >= 1, "top must be 1 or more")
-        _require({name for name, _ in self.fields} <= set(FIELDS), f"a field is one of {', '.join(FIELDS)}")
+        _require({name for name, _ in self.fields} <= set(LOGGED), f"a field is one of {', '.join(LOGGED)}")
 
 
 @dataclass(frozen=True)

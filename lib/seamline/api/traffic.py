@@ -9,6 +9,7 @@ from typing import Any, TypedDict, Unpack
 from seamline.api.frames import Call, Frame, Input, listed, start_call
 from seamline.engines.base import Parts
 from seamline.errors import UsageError
+from seamline.fields import GROUPS
 from seamline.options import (
     TABLES,
     AlertOptions,
@@ -23,7 +24,7 @@ from seamline.pipelines.traffic.pipeline import Traffic, plan_reading
 from seamline.pipelines.traffic.reading.accounting import counts_of, report_lines
 from seamline.pipelines.traffic.reading.clients import ClientLists
 from seamline.pipelines.traffic.reading.frames import hits_frame, parse_frame
-from seamline.pipelines.traffic.reading.hits import DIMENSIONS, Reading
+from seamline.pipelines.traffic.reading.hits import Reading
 from seamline.pipelines.traffic.reading.lists import ListInputs
 from seamline.pipelines.traffic.reading.reader import Parsed, parse_files
 from seamline.pipelines.traffic.tables import SCHEMAS
@@ -100,7 +101,7 @@ def traffic(
 def hits(inputs: Input, *, spark: Any = None, **settings: Unpack[ReadSettings]) -> Frame:
     """One row for each hit: `time, client, network, host, method, path, section, status, bytes`."""
     options = traffic_options(settings, ReadSettings.__optional_keys__)
-    with _start(inputs, spark, settings, lambda lists: Reading(options, lists, (*DIMENSIONS, "path"))) as run:
+    with _start(inputs, spark, settings, lambda lists: Reading(options, lists, GROUPS)) as run:
         reading = run.reading
         framed = run.parsed.map(lambda parsed: (hits_frame(parsed.hits, reading), parsed.tally))
         kept, tallies = framed.keep(lambda pair: pair[1])

@@ -9,9 +9,8 @@ import click
 
 from seamline.cli import shared
 from seamline.errors import UsageError
+from seamline.fields import LOGGED, SCOPES
 from seamline.options import (
-    FIELDS,
-    SCOPES,
     TABLES,
     AlertOptions,
     ListOptions,
@@ -129,7 +128,7 @@ _report_options = shared.group(
         multiple=True,
         metavar="FIELD=NAME",
         callback=_pairs(str),
-        help=f"The CSV column or JSON key that holds a field: {', '.join(FIELDS)}. Repeats.",
+        help=f"The CSV column or JSON key that holds a field: {', '.join(LOGGED)}. Repeats.",
     ),
 )
 _list_names = shared.group(

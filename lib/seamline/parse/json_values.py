@@ -63,7 +63,8 @@ def key_paths(value: Any, above: KeyPath = ()) -> Iterator[KeyPath]:
 
 def _path_hash(path: KeyPath) -> int:
     result = 0
-    for key in map(str.encode, path):
+    for name in path:
+        key = name.encode(errors="surrogatepass")  # as `_unescape` writes half a pair
         result = _key_hash(padded(key), 0, len(key), result)
     return result
 
@@ -149,6 +150,7 @@ def _scan(
                 last, escaped = _string_end(data, at, end)
                 at = skip_blanks(data, last + 1, end)
                 if peek(data, at, end) == COLON:
+                    last = _unescape(data, first, last) if escaped else last
                     path, at = _key_hash(data, first, last, parent), at + 1
                     continue
             elif character == OPEN_BRACE:

@@ -11,6 +11,7 @@ import pytest
 from seamline.engines.local import LocalEngine
 from seamline.kernels.text import lines_of
 from seamline.options import AlertOptions, ListOptions, TrafficOptions
+from seamline.pipelines.traffic import folding
 from seamline.pipelines.traffic.alerts import culprits
 from seamline.pipelines.traffic.alerts.rules import COUNTS_SCHEMA, window_states
 from seamline.pipelines.traffic.alerts.tracker import Tracker, alerts_of
@@ -155,7 +156,7 @@ def test_a_threshold_is_exact(write):
 
 
 def test_a_scan_of_many_sections_keeps_the_text_short(write, monkeypatch):
-    monkeypatch.setattr(reader, "_CUBE_ROWS", 1000)
+    monkeypatch.setattr(folding, "_CUBE_ROWS", 1000)
     hits = [Hit(START, f"10.0.{n // 256}.{n % 256}", f"/{n}") for n in range(40_000)]
     with LocalEngine() as engine:
         lines = text(run(engine, write, hits, TrafficOptions(), ["text"])).splitlines()

@@ -11,17 +11,16 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from seamline.kernels.columns import to_column
+from seamline.fields import FIELDS, GROUPS, FieldType
+from seamline.fields import NONE as NONE
 from seamline.kernels.hashing import Sums, Vocabulary
-from seamline.kernels.text import Array, Ints, Spans
-from seamline.pipelines.traffic.reading.clients import canonical
+from seamline.kernels.text import Array, Ints
+from seamline.pipelines.traffic.reading.columns import column_type, text_column
 from seamline.pipelines.traffic.reading.hits import DIMENSIONS, Hits, Reading
 
-NONE = "-"
 AS_TEXT = pl.selectors.categorical().cast(pl.String)
 TOTALS = (pl.col("hits").sum(), pl.col("bytes").sum())
 IS_ERROR = pl.col("status").is_between(500, 599)
-_TEXTS = ("section", "method", "client", "host")
 _TEXT = pl.String()
 
 
@@ -50,14 +49,14 @@ class PackedCube:
             numbers[name] = (np.cumsum(used) - 1).astype(numbers[name].dtype).take(numbers[name])
         return PackedCube(numbers, texts)
 
-    def frame(self, dimensions: Collection[str] = DIMENSIONS, text: pl.DataType = _TEXT) -> pl.DataFrame:
+    def frame(self, dimensions: Collection[str] = GROUPS, text: pl.DataType = _TEXT) -> pl.DataFrame:
         return pl.DataFrame(
             {
                 name: self.texts[name].cast(text).gather(column.astype(np.uint32))
                 if name in self.texts
                 else column.astype(np.int64)
                 for name, column in self.numbers.items()
-                if name in dimensions or name not in DIMENSIONS
+                if name in dimensions or name not in GROUPS
             }
         )
 
@@ -69,7 +68,7 @@ class Stretch(NamedTuple):
     start: int
     end: int
 
-    def cube(self, dimensions: Collection[str] = DIMENSIONS) -> pl.DataFrame:
+    def cube(self, dimensions: Collection[str] = GROUPS) -> pl.DataFrame:
         return unpack(self.cubes, dimensions)
 
 
@@ -87,7 +86,8 @@ class Fold:
         self.schema = cube_schema(reading.dimensions, extra)
         is_labelled = reading.lists.networks is not None
         self.keys = [name for name in list(self.schema)[:-2] if name != "network" or is_labelled]
-        self.vocabularies = {name: Vocabulary() for name in self.keys if name in _TEXTS}
+        texts = [name for name in reading.dimensions if FIELDS[name].type is FieldType.TEXT]
+        self.vocabularies = {name: Vocabulary() for name in texts}
         self.sums = Sums(len(self.keys))
 
     @property
@@ -117,16 +117,9 @@ class Fold:
 
 
 def cube_schema(dimensions: Collection[str] = DIMENSIONS, extra: Sequence[str] = ()) -> pl.Schema:
-    names = ["second", *(name for name in DIMENSIONS if name in dimensions), *extra, "hits", "bytes"]
-    return pl.Schema({name: pl.String if name in (*_TEXTS, "network") else pl.Int64 for name in names})
-
-
-def text_column(name: str, texts: Spans) -> pl.Series:
-    """A dimension as results show it. No host is empty text; anything else that is missing is a dash."""
-    column = to_column(canonical(texts) if name == "client" else texts, name)
-    if name == "host":
-        return column.str.to_lowercase().str.replace(r"^-$|:\d+$", "")
-    return column.replace("", NONE)
+    ordered = [name for name in dict.fromkeys([*DIMENSIONS, *GROUPS]) if name in dimensions]
+    names = ["second", *ordered, *extra, "hits", "bytes"]
+    return pl.Schema({name: column_type(name) if name in ordered else pl.Int64 for name in names})
 
 
 def network_column(reading: Reading, indices: Ints) -> pl.Series:

@@ -15,11 +15,12 @@ from seamline.options import TrafficOptions
 from seamline.pipelines.traffic import tables
 from seamline.pipelines.traffic.cube import PackedCube, Stretch, unpack
 from seamline.pipelines.traffic.cuts import PARTITION_ROWS, choose_cuts, sample
+from seamline.pipelines.traffic.folding import Folded, fold_parsed
 from seamline.pipelines.traffic.ranking import rank_clients
 from seamline.pipelines.traffic.reading.accounting import counts_of
 from seamline.pipelines.traffic.reading.clients import ClientLists
 from seamline.pipelines.traffic.reading.hits import DIMENSIONS, Reading
-from seamline.pipelines.traffic.reading.reader import Folded, Parsed, fold_parsed
+from seamline.pipelines.traffic.reading.reader import Parsed
 from seamline.sources.rejects import Tally
 
 _NEEDS: dict[str, Sequence[str]] = {

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from seamline.fields import COLUMNS
 from seamline.kernels.columns import UTC_SECONDS
 from seamline.pipelines.traffic.cube import AS_TEXT, TOTALS
+from seamline.pipelines.traffic.reading.columns import column_type
 
 _COUNTS = {"hits": pl.Int64(), "bytes": pl.Int64()}
 _TEXT, _NUMBER = pl.String(), pl.Int64()
@@ -23,11 +25,7 @@ SCHEMAS = {
     ),
     "clients": pl.Schema({"client": _TEXT, "network": _TEXT, **_COUNTS}),
     "networks": pl.Schema({"start": UTC_SECONDS, "network": _TEXT, **_COUNTS}),
-    "hits": pl.Schema(
-        {"time": UTC_SECONDS}
-        | dict.fromkeys(["client", "network", "host", "method", "path", "section"], _TEXT)
-        | {"status": _NUMBER, "bytes": _NUMBER}
-    ),
+    "hits": pl.Schema({name: column_type(name) for name in COLUMNS}),
 }
 
 

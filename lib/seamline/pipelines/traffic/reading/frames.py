@@ -15,7 +15,8 @@ from seamline.kernels.hashing import distinct
 from seamline.kernels.text import Spans
 from seamline.parse.layouts import compile_layout
 from seamline.parse.stamps import ZONED, ZONELESS, Stamps, parse_stamps
-from seamline.pipelines.traffic.cube import network_column, text_column
+from seamline.pipelines.traffic.cube import network_column
+from seamline.pipelines.traffic.reading.columns import text_column
 from seamline.pipelines.traffic.reading.hits import Hits, Reading, admit, read_candidates
 from seamline.pipelines.traffic.reading.parser import Parser, guess_layout, refuse_unless_empty
 from seamline.pipelines.traffic.reading.reader import Parsed
@@ -58,7 +59,7 @@ def parse_frame(
 
 def hits_frame(hits: Hits, reading: Reading) -> pl.DataFrame:
     numbers = hits.numbers
-    columns = {name: pl.Series(numbers[name]) for name in ("status", "bytes")}
+    columns = {name: pl.Series(column) for name, column in numbers.items()}
     columns["time"] = pl.Series(hits.seconds * _MICROS + numbers["nanos"] // 1000).cast(UTC_SECONDS)
     columns["network"] = network_column(reading, numbers.get("network", np.full(hits.size, -1)))
     for name, spans in hits.texts.items():

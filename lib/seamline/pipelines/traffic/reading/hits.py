@@ -2,20 +2,23 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from seamline.fields import FIELDS, LOGGED, FieldType, HitField, NumberTest
 from seamline.kernels.text import Array, Ints, Spans
 from seamline.options import TrafficOptions
 from seamline.parse.stamps import Stamps
 from seamline.pipelines.traffic.reading.clients import ClientLists, find_all, real_clients
-from seamline.pipelines.traffic.reading.values import read_counts, read_requests, read_targets
+from seamline.pipelines.traffic.reading.columns import NUMBER_READERS, derived, within
+from seamline.pipelines.traffic.reading.values import read_requests, read_targets
 from seamline.sources.rejects import Tally
 
+# What a text report groups by. A monitor's state has these columns, in this order.
 DIMENSIONS = ("section", "method", "status", "client", "network", "host")
 _NANOS = 10**9
-_HIGHEST_STATUS = 999
 
 
 @dataclass(frozen=True)
@@ -26,14 +29,21 @@ class Reading:
     lists: ClientLists = ClientLists()  # noqa: RUF009
     dimensions: Collection[str] = DIMENSIONS
 
-    @property
+    @cached_property
+    def needed(self) -> tuple[HitField, ...]:
+        """The fields that each hit must have, each after the one that it is derived from."""
+        names = [name for name, field in FIELDS.items() if field.is_always_read]
+        names += ["client"] if self.lists.exclude is not None else []
+        for name in self.dimensions:
+            if FIELDS[name].type is not FieldType.LABEL or self.lists.networks is not None:
+                names += _with_sources(name)
+        names += ["forwarded"] if "client" in names and self.lists.proxies is not None else []
+        return tuple(FIELDS[name] for name in dict.fromkeys(names))
+
+    @cached_property
     def fields(self) -> frozenset[str]:
         """The fields that scanners must cut out."""
-        fields = {"time", "request", "path", "status", "bytes"} | {"method", "host"} & set(self.dimensions)
-        labelled = self.lists.networks is not None and "network" in self.dimensions
-        if labelled or self.lists.exclude is not None or "client" in self.dimensions:
-            fields |= {"client", "forwarded"} if self.lists.proxies is not None else {"client"}
-        return frozenset(fields)
+        return frozenset(field.name for field in self.needed if field.name in LOGGED)
 
     @property
     def relied_on(self) -> dict[str, str]:
@@ -50,11 +60,15 @@ class Reading:
         return {field: option for field, option, is_given in uses if is_given and field in self.fields}
 
 
+def _with_sources(name: str) -> list[str]:
+    return [*_with_sources(FIELDS[name].source), name] if name else []
+
+
 class Hits(NamedTuple):
     """Columns of equal length. `network` is an index into the labels of the run's networks, or -1."""
 
-    numbers: dict[str, Ints]  # second, nanos, status, bytes, network
-    texts: dict[str, Spans]  # section, method, client, host, path; each is empty where a hit has none
+    numbers: dict[str, Ints]  # second, nanos, and the fields that are numbers or labels
+    texts: dict[str, Spans]  # each is empty where a hit has none
 
     @property
     def seconds(self) -> Ints:
@@ -80,30 +94,39 @@ class Candidates(NamedTuple):
 
 def read_candidates(fields: Mapping[str, Spans], stamps: Stamps, reading: Reading) -> Candidates:
     """The seconds of the stamps must be in UTC already."""
-    whole = "request" in fields
-    request = fields["request" if whole else "path"]
-    absent = request.blank()
-    requests = read_requests(request, whole)
-    status, size = read_counts(fields.get("status", absent)), read_counts(fields.get("bytes", absent))
-    texts = {"section": requests.section, "method": fields.get("method", requests.method)}
-    if "host" in reading.dimensions or "path" in reading.dimensions:
-        texts["host"], texts["path"] = read_targets(request, whole, requests)
-        texts["host"] = fields.get("host", texts["host"])
+    absent = fields["request" if "request" in fields else "path"].blank()
+    numbers = {"second": stamps.seconds, "nanos": stamps.nanos}
+    texts = _request_parts(fields, reading)
+    checks = {"the time is not valid": stamps.kinds != 0}
     if "client" in reading.fields:
-        texts["client"] = real_clients(
-            fields.get("client", absent), fields.get("forwarded"), reading.lists.proxies
-        )
-    checks = {
-        "the time is not valid": stamps.kinds != 0,
-        "the status is not a status code": status.view(np.uint64) <= _HIGHEST_STATUS,
-        "the size is not a number of bytes": size >= 0,
-    }
-    numbers = {"second": stamps.seconds, "nanos": stamps.nanos, "status": status, "bytes": size}
+        peers = fields.get("client", absent)
+        texts["client"] = real_clients(peers, fields.get("forwarded"), reading.lists.proxies)
+    for field in reading.needed:
+        if not field.is_column or field.source or field.name in ("time", "path", *texts):
+            continue
+        if field.type is FieldType.TEXT:
+            texts[field.name] = fields.get(field.name, absent)
+        else:
+            numbers[field.name] = NUMBER_READERS[field.type](fields.get(field.name, absent))
+        if isinstance(field.test, NumberTest):
+            checks[field.test.cause] = within(field.test, numbers[field.name])
     return Candidates(Hits(numbers, texts), checks)
 
 
+def _request_parts(fields: Mapping[str, Spans], reading: Reading) -> dict[str, Spans]:
+    """The fields that are cut from the request, unless the log has them apart."""
+    whole = "request" in fields
+    request = fields["request" if whole else "path"]
+    requests = read_requests(request, whole)
+    parts = {"section": requests.section, "method": fields.get("method", requests.method)}
+    if any({"host", "path"} & set(_with_sources(name)) for name in reading.dimensions):
+        host, parts["path"] = read_targets(request, whole, requests)
+        parts["host"] = fields.get("host", host)
+    return parts
+
+
 def admit(hits: Hits, reading: Reading, tally: Tally) -> Hits:
-    """Drop and count the hits that the options leave out, and label the rest."""
+    """Drop and count the hits that the options leave out, and give the rest their derived fields."""
     times, lists = reading.options.times, reading.lists
     for field in reading.relied_on if hits.size else ():
         texts = hits.texts.get(field)
@@ -114,8 +137,11 @@ def admit(hits: Hits, reading: Reading, tally: Tally) -> Hits:
         hits = _without(hits, since | ~until, "out_of_time", tally)
     if lists.exclude is not None:
         hits = _without(hits, find_all(lists.exclude, hits.texts["client"]) >= 0, "listed", tally)
-    if lists.networks is not None and "network" in reading.dimensions:
-        hits.numbers["network"] = np.maximum(find_all(lists.networks, hits.texts["client"]), -1)
+    for needed in reading.needed:
+        if needed.derive:
+            hits.texts[needed.name] = derived(needed, hits.texts[needed.source])
+        elif needed.type is FieldType.LABEL and lists.networks is not None:
+            hits.numbers[needed.name] = np.maximum(find_all(lists.networks, hits.texts[needed.source]), -1)
     tally.counts["counted"] += hits.size
     return hits
 

@@ -4,42 +4,13 @@ import re
 from collections.abc import Collection, Sequence
 
 from seamline.errors import UsageError, notes
+from seamline.fields import FIELDS, LOGGED
 from seamline.parse.names import pick, plain_name
 
-# The best name first. Case, spaces and punctuation do not count, and a nested key is its whole path.
-_NAMES = {
-    "time": """EdgeStartTimestamp StartUTC StartLocal time_iso8601 time_local timestamp datetime ts time msec
-        time_utc timestamp_utc datetime_utc timestamp(ms) event_time log_time request_timestamp start_time
-        EdgeEndTimestamp TimeGenerated created_at epoch unix_time date date_local date_utc""",
-    "date": "date date_local date_utc day",
-    "client": """remote_addr remotehost request.remote_ip request.remote_addr remote_ip remote_address c-ip
-        ClientIP ClientHost client client_addr client_address ip ip_address source.ip source.address src_ip
-        httpRequest.remoteIp httpRequest.clientIp downstream_remote_address client_port remote peer""",
-    "request": "request request_line http_request first_line",
-    "method": """method request_method http_method cs-method ClientRequestMethod http.request.method
-        httpRequest.requestMethod verb""",
-    "path": """request_uri cs-uri-stem ClientRequestURI ClientRequestPath RequestPath uri path url cs-uri
-        request_url url.original url.path http.url http.path httpRequest.requestUrl uri_stem endpoint
-        resource section""",
-    "status": """status status_code sc-status EdgeResponseStatus DownstreamStatus elb_status_code
-        response_status response_code http_status http.status_code http.response.status_code
-        httpRequest.status response code""",
-    "bytes": """body_bytes_sent bytes_sent bytes sc-bytes EdgeResponseBytes DownstreamContentSize sent_bytes
-        size response_size response_bytes http.response.body.bytes httpRequest.responseSize bytes_out
-        EdgeResponseBodyBytes body_bytes content_length length""",
-    "host": """x-host-header ClientRequestHost RequestHost cs-host http_host vhost virtual_host server_name
-        host domain_name url.domain domain authority""",
-    "forwarded": """http_x_forwarded_for x_forwarded_for forwarded_for forwarded xff s-xff cs(X-Forwarded-For)
-        request.headers.X-Forwarded-For request_X-Forwarded-For RequestHeaders.x-forwarded-for""",
-}
-_PLAIN = {field: [plain_name(name) for name in names.split()] for field, names in _NAMES.items()}
+_PLAIN = {name: [plain_name(alias) for alias in FIELDS[name].aliases.split()] for name in LOGGED}
 # A nested key such as `size` is best taken from the side of the exchange that the field belongs to.
 _REQUEST, _RESPONSE = ("request", "req", "client"), ("response", "resp", "res")
-# Names that suggest a field which would otherwise count as 0 in silence.
-_LOOKS_LIKE = {
-    "status": r"statu|httpcode",
-    "bytes": r"^(?!req|cs|clientreq).*(?:byte|size|octet)(?!s?(?:in$|read|rec))",
-}
+_LOOKS_LIKE = {name: field.resembles for name, field in FIELDS.items() if field.resembles}
 
 Given = Sequence[tuple[str, str]]  # from --field: a field, and the name that holds it
 
@@ -52,7 +23,7 @@ def match_names(names: Sequence[str], given: Given = (), host_may_be_client: boo
     nested = [[plain_name(part) for part in name.partition(".")[::2]] for name in names]
     for level in ("whole", "own side", "any side"):
         for field, usual in _PLAIN.items():
-            side = _RESPONSE if field in ("status", "bytes") else _REQUEST
+            side = _RESPONSE if FIELDS[field].of_response else _REQUEST
             inner = [key if level == "any side" or parent in side else "" for parent, key in nested]
             known = plain if level == "whole" else inner
             indices = (known.index(name) for name in usual if name in known)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from seamline.errors import UsageError
+from seamline.fields import FIELDS
 from seamline.parse.strftime import parts_of
 from seamline.pipelines.traffic.recognising.directives import format_in
 from seamline.pipelines.traffic.recognising.names import describes_hits
@@ -46,19 +47,7 @@ PREFIXES = (
 )
 _NICKNAMES = BUILT_IN | {"common": _COMBINED, "main": _COMBINED}
 
-# The variables of each field, the best first.
-_VARIABLES = {
-    "time": "$time_iso8601 $time_local $msec %t %{}t",
-    "client": "$remote_addr %a %h %{c}a %{c}h $realip_remote_addr $proxy_protocol_addr $http_cf_connecting_ip"
-    " %{cf-connecting-ip}i $http_x_real_ip %{x-real-ip}i $http_x_forwarded_for %{x-forwarded-for}i",
-    "request": "$request %r $request_word",
-    "method": "$request_method %m",
-    "path": "$request_uri $uri $document_uri %U",
-    "status": "$status %>s %s",
-    "bytes": "$body_bytes_sent %b %B $bytes_sent %O",
-    "host": "$host $http_host %{host}i %V $server_name %v",
-    "forwarded": "$http_x_forwarded_for %{x-forwarded-for}i $proxy_add_x_forwarded_for",
-}
+_VARIABLES = {name: field.variables.split() for name, field in FIELDS.items()}
 _PORTS = ("$remote_port", "%{remote}p")
 _NGINX = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
 _APACHE = re.compile(r"%([<>!\d,]*(?:\{[^}]*\})?[<>]?)(\^t[io]|[a-zA-Z%])")
@@ -87,7 +76,8 @@ class Step:
     @property
     def is_required(self) -> bool:
         """Whether a line that ends before this variable is no hit."""
-        return self.field not in ("", "host") and self.variable not in _VARIABLES["forwarded"].split()
+        is_needed = self.field in FIELDS and FIELDS[self.field].is_required
+        return is_needed and self.variable not in _VARIABLES["forwarded"]
 
     @property
     def literals_inside(self) -> int:
@@ -102,7 +92,7 @@ def compile_pattern(text: str) -> tuple[Step, ...]:
     steps = _merge(_tokens(_NICKNAMES.get(text.lower(), text)))
     for field, variables in _VARIABLES.items():
         free = [None if step.field else step.variable for step in steps]
-        if best := next((variable for variable in variables.split() if variable in free), None):
+        if best := next((variable for variable in variables if variable in free), None):
             steps[free.index(best)] = replace(steps[free.index(best)], field=field)
     if not describes_hits({step.field for step in steps}):
         raise UsageError(
@@ -149,7 +139,7 @@ def _merge(tokens: list[Step]) -> list[Step]:
             steps[-1] = replace(token, strftime=strftime, example=last.example + last.literal + token.example)
         elif last.literal == ":" and token.variable in _PORTS:
             steps[-1] = replace(last, literal=token.literal, has_port=True)
-        elif not last.literal and token.variable not in _VARIABLES["path"].split():
+        elif not last.literal and token.variable not in _VARIABLES["path"]:
             steps[-1] = replace(last, literal=token.literal)
         else:
             steps.append(token)

@@ -1,0 +1,49 @@
+"""One field at a time: read from its text, tested, derived from another, and shown."""
+
+import numpy as np
+import polars as pl
+
+from seamline.fields import FIELDS, FieldType, HitField, NumberTest, TextTest
+from seamline.kernels.columns import UTC_SECONDS, to_column, to_spans
+from seamline.kernels.hashing import distinct
+from seamline.kernels.text import Array, Ints, Spans
+from seamline.pipelines.traffic.reading.clients import canonical
+from seamline.pipelines.traffic.reading.values import read_counts
+
+NUMBER_READERS = {FieldType.COUNT: read_counts}
+_COLUMN_TYPES: dict[FieldType, pl.DataType] = {
+    FieldType.TIME: UTC_SECONDS,
+    FieldType.TEXT: pl.String(),
+    FieldType.COUNT: pl.Int64(),
+    FieldType.LABEL: pl.String(),
+}
+
+
+def column_type(name: str) -> pl.DataType:
+    return _COLUMN_TYPES[FIELDS[name].type]
+
+
+def within(test: NumberTest, numbers: Ints) -> Array:
+    inside: Array = (numbers >= test.low) & (numbers <= test.high)
+    return inside
+
+
+def passes(field: HitField, texts: Spans) -> Array:
+    """Which texts pass the field's test. A stamp's test is that it parses, so it is not made here."""
+    if isinstance(field.test, NumberTest):
+        return within(field.test, NUMBER_READERS[field.type](texts))
+    if isinstance(field.test, TextTest):
+        return to_column(texts).str.contains(f"^(?:{field.test.pattern})$").to_numpy()
+    return np.ones(texts.size, np.bool_)
+
+
+def derived(field: HitField, sources: Spans) -> Spans:
+    """A derived field's text for each hit, worked out once for each distinct text of its source."""
+    assert field.derive
+    texts, codes = distinct(sources)
+    return to_spans(field.derive(text_column(field.source, texts))).take(codes)
+
+
+def text_column(name: str, texts: Spans) -> pl.Series:
+    """A field's texts as results show them."""
+    return FIELDS[name].show(to_column(canonical(texts) if name == "client" else texts, name))
