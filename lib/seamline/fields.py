@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 
 NONE = "-"
 MOST_BYTES = 10**15 - 1
+# The columns and keys that hold a line's own time in any log, the best first.
+TIME_NAMES = """timestamp datetime ts time __REALTIME_TIMESTAMP msec time_utc timestamp_utc datetime_utc
+    timestamp(ms) event_time log_time asctime time_local time_iso8601 timeMillis timeUnixNano
+    request_timestamp start_time EdgeEndTimestamp TimeGenerated created_at epoch unix_time date date_local
+    date_utc t.$date t"""
 
 
 class FieldType(Enum):
@@ -74,9 +79,7 @@ _DECLARED = (
     HitField(
         "time",
         FieldType.TIME,
-        aliases="""EdgeStartTimestamp StartUTC StartLocal time_iso8601 time_local timestamp datetime ts time
-            msec time_utc timestamp_utc datetime_utc timestamp(ms) event_time log_time request_timestamp
-            start_time EdgeEndTimestamp TimeGenerated created_at epoch unix_time date date_local date_utc""",
+        aliases=f"EdgeStartTimestamp StartUTC StartLocal time_iso8601 time_local {TIME_NAMES}",
         variables="$time_iso8601 $time_local $msec %t %{}t",
         is_required=True,
         is_always_read=True,

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from seamline.errors import UsageError
 from seamline.kernels.text import spans_of
-from seamline.parse.layouts import AmbiguousDates, compile_layout, field_layout, spelled
+from seamline.parse.layouts import AmbiguousDates, compile_layout, spelled
+from seamline.parse.rivals import field_layout
 from seamline.parse.stamps import NO_STAMP, parse_stamps
 from seamline.parse.zones import Clock
 

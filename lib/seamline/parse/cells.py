@@ -6,9 +6,8 @@ import numpy as np
 
 from seamline.kernels.compiled import inline, kernel
 from seamline.kernels.machine import VECTOR, byte, matches, trailing_zeros
-from seamline.kernels.text import QUOTE, SPACE, Bytes, Ints, Spans, find, ints, lines_of, peek
+from seamline.kernels.text import QUOTE, SPACE, Bytes, Ints, Spans, find, ints, peek
 
-DELIMITERS = b",;\t|"
 UNCLOSED = -1
 
 
@@ -28,14 +27,6 @@ def split_cells(lines: Spans, delimiter: int, columns: Sequence[int]) -> tuple[l
     )
     _split_cells(lines.data, lines.starts, lines.ends, delimiter, slots, starts, ends, counts)
     return [Spans(lines.data, starts[slots[column]], ends[slots[column]]) for column in columns], counts
-
-
-def cells_of(line: bytes, delimiter: int) -> list[str]:
-    """Every cell of one row, for reading headers."""
-    if not line:
-        return []
-    cells, counts = split_cells(lines_of(line), delimiter, range(min(line.count(delimiter) + 1, 2000)))
-    return [cell.item(0).decode(errors="replace").replace('""', '"') for cell in cells[: max(counts[0], 0)]]
 
 
 def join_quoted_lines(lines: Spans, delimiter: int) -> tuple[Spans, Ints]:

@@ -10,17 +10,11 @@ Beyond strftime, a pattern may hold:
 
 import functools
 import re
-from collections.abc import Sequence
 
-import numpy as np
-
-from seamline.errors import SeamlineError, UsageError, excerpt
-from seamline.kernels.text import Spans
+from seamline.errors import SeamlineError, UsageError
 from seamline.parse import stamps as step
-from seamline.parse.stamps import OPTIONAL, RECENT, SPACED, TWO_DIGITS, Layout, parse_stamps
+from seamline.parse.stamps import OPTIONAL, RECENT, SPACED, TWO_DIGITS, Layout
 from seamline.parse.strftime import FRACTIONS, fault_in, parts_of, tokens_of
-
-__all__ = ["AmbiguousDates", "Layout", "compile_layout", "field_layout"]
 
 COMPACT = ("20%y%m%d%H%M%S%f",)  # log4j's; the century tells it from an epoch number of that length
 # In order of preference; {} stands for the time of day. Patterns in one row are rival readings of one text.
@@ -85,14 +79,6 @@ _OTHERS = {
 class AmbiguousDates(SeamlineError):
     """The stamps read equally well day-first and month-first."""
 
-    @classmethod
-    def at(cls, where: str, example: bytes, rivals: Sequence[Layout]) -> "AmbiguousDates":
-        choices = " or ".join(f"'{spelled(layout, example)}'" for layout in rivals)
-        return cls(
-            f"{where}: day and month cannot be told apart in {excerpt(example, 40)}: the dates are "
-            f"ambiguous; give --time-format {choices}"
-        )
-
 
 @functools.cache
 def compile_layout(strftime: str) -> Layout:
@@ -148,24 +134,3 @@ def spelled(layout: Layout, example: bytes) -> str:
         "%.f": "",
     }
     return re.sub(r"%[#~.]?.", lambda found: parts.get(found[0], found[0]), plain)
-
-
-def field_layout(sample: Spans, where: str, complete: bool = False) -> Layout | None:
-    """The dated layout that reads most of a sample of whole fields; `complete` if no others will follow."""
-    best: list[Layout] = []
-    most = 0
-    for rivals in [*DATED, ("%s",)]:
-        layouts = [compile_layout(pattern.format(ANY_TIME)) for pattern in rivals]
-        counts = [np.count_nonzero(parse_stamps(sample, layout, whole=True).kinds) for layout in layouts]
-        if max(counts) > most:
-            most = int(max(counts))
-            best = [layout for layout, count in zip(layouts, counts, strict=True) if count == most]
-        if most == sample.size:
-            break
-    if len(best) > 1:
-        best = [layout for layout in best if not layout.pattern.startswith("%y")]  # spreadsheets end on years
-    if len(best) > 1:
-        one, other = (parse_stamps(sample, layout, whole=True) for layout in best)
-        if not complete or (one.seconds != other.seconds).any():
-            raise AmbiguousDates.at(where, sample.item(int(np.flatnonzero(one.kinds)[0])), best)
-    return best[0] if best else None

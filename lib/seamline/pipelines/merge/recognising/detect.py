@@ -8,9 +8,9 @@ import numpy as np
 
 from seamline.errors import SeamlineError
 from seamline.kernels.text import Ints, Spans, lines_of
-from seamline.parse.layouts import AmbiguousDates
+from seamline.parse.rivals import fittest, tell_apart
 from seamline.parse.stamp_parts import DAY, ZONED, ZONELESS
-from seamline.parse.stamps import KIND, Layout, Stamps, parse_stamps
+from seamline.parse.stamps import KIND, Layout, parse_stamps
 from seamline.pipelines.merge.recognising.anchors import LEVELS, Anchor, JsonKey, Prefix, Style, is_field
 from seamline.pipelines.merge.recognising.proposals import (
     ANY_EPOCH,
@@ -149,34 +149,10 @@ def _narrowed(spans: Spans, rivals: Rivals) -> list[Layout]:
 
 
 def _tell_apart(source: Source, anchor: Anchor, layouts: list[Layout], sample: Spans) -> Layout:
-    """Choose between day-first, month-first and year-first, reading on until a date fits only one."""
-    if len(layouts) == 1:
-        return layouts[0]
-    example = sample.item(0)
-    readings = _fittest({layout: parse_stamps(sample, layout, is_field(anchor)) for layout in layouts})
-    year_first = [layout for layout in readings if layout.pattern.startswith("%y")]
-    if year_first and _SPARK.match(example):
-        return year_first[0]
-    differ = False
-    for chunk in Split(0, source).chunks() if len(readings) > 1 else ():
-        spans = anchor.locate(chunk.lines(lone_return=False))
-        readings = _fittest({layout: parse_stamps(spans, layout, is_field(anchor)) for layout in readings})
-        first, *others = readings.values()
-        if not others:
-            break
-        differ |= any((first.seconds != other.seconds).any() for other in others)
-    if differ and len(readings) > 1:
-        raise AmbiguousDates.at(source.name, example, list(readings))
-    return next(iter(readings))
-
-
-def _fittest(readings: dict[Layout, Stamps]) -> dict[Layout, Stamps]:
-    """Those that read most, less any that takes the day for the year and so leaps a year each midnight."""
-    times = {layout: stamps.seconds[stamps.kinds != 0] for layout, stamps in readings.items()}
-    most = max(map(len, times.values()))
-    leaps = {
-        layout: bool((np.abs(np.diff(seconds)) > 364 * DAY).any())
-        for layout, seconds in times.items()
-        if len(seconds) == most
-    }
-    return {layout: readings[layout] for layout in leaps if not leaps[layout] or all(leaps.values())}
+    """A year comes first only in Spark's own logs, unless the dates themselves say so."""
+    whole = is_field(anchor)
+    if len(layouts) > 1 and _SPARK.match(sample.item(0)):
+        fitting = fittest({layout: parse_stamps(sample, layout, whole) for layout in layouts})
+        layouts = [layout for layout in fitting if layout.pattern.startswith("%y")] or layouts
+    further = (anchor.locate(chunk.lines(lone_return=False)) for chunk in Split(0, source).chunks())
+    return tell_apart(layouts, sample, further, source.name, whole=whole, complete=True)

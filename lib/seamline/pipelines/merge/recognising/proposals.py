@@ -1,16 +1,15 @@
 """Guesses at how a sample of lines is stamped, each with a weight that says how usual it is."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice, product
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
+from seamline.fields import TIME_NAMES
 from seamline.kernels.text import COMMA, Spans, padded
-from seamline.parse.cells import DELIMITERS, cells_of
-from seamline.parse.json_values import key_paths
+from seamline.parse.head import DELIMITERS, Head, cells_of, values_of
 from seamline.parse.layouts import ANY_TIME, COMPACT, DATED, YEARLESS, compile_layout
 from seamline.parse.names import plain_name
 from seamline.parse.stamps import Layout, parse_stamps
@@ -33,9 +32,7 @@ TABLE = [*DATED, *YEARLESS, RECENT_EPOCH]
 
 NAMED_COLUMN, LINE_START, NAMED_KEY, LIKELY_KEY, ANY_KEY, MID_LINE = 100, 10, 4, 3, 2, 1
 
-# In order of preference, without case or punctuation.
-_TIME_NAMES = ["timestamp", "time", "ts", "realtimetimestamp", "datetime", "eventtime", "logtime", "asctime"]
-_TIME_NAMES += ["timelocal", "timeiso8601", "timemillis", "timeunixnano", "date", "tdate", "t"]
+_TIME_NAMES = [plain_name(name) for name in TIME_NAMES.split()]
 _TIME_LIKE_NAME = re.compile(r"time|date|stamp|epoch|(?:ed|^)at$|^when$")
 _TIME_LIKE = re.compile(rb"\d:\d\d|\b[DIWEF]?\d{6}|\d\d[-.]\d\d[-.]\d\d")
 # A comment, or words that end in a date, as in "Exported 2024-03-13 10:00 UTC".
@@ -103,17 +100,18 @@ def _from_header(lines: Spans, table: Sequence[Rivals], field: str | None) -> It
     top = [lines.item(row)[:_MOST_HEADER].rstrip() for row in range(min(lines.size, _MOST_TITLE_LINES))]
     dated = [row for row, line in enumerate(top) if _TIME_LIKE.search(line)]
     first_row = next((row for row in dated if not _TITLE.match(top[row])), len(top))
-    headers = top if field else [line for row, line in enumerate(top[:first_row]) if row not in dated]
-    example = b"".join(top[first_row : first_row + 1])
-    for line, delimiter in product(headers, DELIMITERS):
-        names = cells_of(line, delimiter) if delimiter in line and not _JSON_OBJECT.match(line) else []
+    rows = range(len(top)) if field else [row for row in range(first_row) if row not in dated]
+    head = Head([line.decode(errors="replace") for line in top])
+    example = "".join(head.lines[first_row : first_row + 1])
+    for _, mark, names in head.headers(rows):
+        delimiter = ord(mark)
         if field:
             columns = [index for index, name in enumerate(names) if plain_name(name) == plain_name(field)]
         else:
             ranks = sorted((_rank(name), index) for index, name in enumerate(names) if len(name) < 40)
             columns = [index for rank, index in ranks if rank <= len(_TIME_NAMES)]
         for column in columns[:8]:
-            if delimiter != COMMA or not _parts_a_fraction(cells_of(example, COMMA), len(names), column):
+            if delimiter != COMMA or not _parts_a_fraction(cells_of(example, ","), len(names), column):
                 yield Proposal(Cell(delimiter, column), _for_named(table), NAMED_COLUMN)
                 if not plain_name("".join(names[column + 1 : column + 2])).endswith("time"):
                     continue
@@ -139,21 +137,15 @@ def _from_first_row(lines: Spans, row: int, table: Sequence[Rivals]) -> Iterator
 
 
 def _from_json(line: bytes, table: Sequence[Rivals], field: str | None) -> Iterator[Proposal]:
-    try:
-        parsed = json.JSONDecoder(strict=False).raw_decode(line.decode(errors="replace").lstrip())[0]
-        paths = list(islice(key_paths(parsed), _MOST_KEYS))
-    except (ValueError, RecursionError):
-        return
+    values = values_of(line.decode(errors="replace"))
+    paths = list(islice(values, _MOST_KEYS))
     if field:
         exact = [path for path in paths if ".".join(path) == field]
         for path in exact or [path for path in paths if plain_name("".join(path)) == plain_name(field)]:
             yield Proposal(JsonKey(path), _for_named(table), NAMED_KEY)
         return
     for path in sorted(paths, key=lambda path: (_rank("".join(path)), len(path))):
-        value = parsed
-        for key in path:
-            value = value[key]
-        if not _TIME_LIKE.search(ascii(value).encode()) and table is TABLE:
+        if not _TIME_LIKE.search(ascii(values[path]).encode()) and table is TABLE:
             continue
         if _rank("".join(path)) < len(_TIME_NAMES):
             yield Proposal(JsonKey(path), _for_named(table), NAMED_KEY)
@@ -166,7 +158,7 @@ def _from_json(line: bytes, table: Sequence[Rivals], field: str | None) -> Itera
 
 def _from_field(line: bytes, table: Sequence[Rivals], field: str) -> Iterator[Proposal]:
     if field.isdecimal() and 0 < int(field) <= len(line):
-        for delimiter in filter(line.__contains__, DELIMITERS):
+        for delimiter in filter(line.__contains__, DELIMITERS.encode()):
             yield Proposal(Cell(delimiter, int(field) - 1), _for_named(table), NAMED_COLUMN)
             yield Proposal(Cell(delimiter, int(field) - 1, runs_on=True), table, NAMED_COLUMN)
         yield Proposal(Prefix(WORDS, count=int(field) - 1), table, NAMED_COLUMN)
@@ -207,8 +199,8 @@ def _anchors(prefix: bytes) -> Iterator[tuple[Anchor, int]]:
         yield Prefix(KEY, key[1], 1, indented=indented), NAMED_KEY if named and not indented else MID_LINE
         return
     bare = prefix.rstrip(b" \"'")
-    if bare[-1] in DELIMITERS and not indented and not _LEVEL.match(prefix):
-        column = len(cells_of(bare + b"x", bare[-1])) - 1
+    if chr(bare[-1]) in DELIMITERS and not indented and not _LEVEL.match(prefix):
+        column = len(cells_of(bare.decode(errors="replace") + "x", chr(bare[-1]))) - 1
         yield from ((Cell(bare[-1], max(column, 0), runs_on), MID_LINE) for runs_on in (False, True))
     mark = b" [" if bare.endswith(b" [") else bare[-1:]
     ways = [(MARK, mark, bare.count(mark))] if mark[-1] in b"[]()<>|:,;" else []

@@ -14,17 +14,9 @@ from seamline.kernels.text import RETURN, Bytes, Spans, interleave, joined, line
 from seamline.pipelines.merge.blocks import LINE_BITS, LINE_MASK
 from seamline.pipelines.merge.instants import EXACT, instant_text
 from seamline.pipelines.merge.records import Slice
+from seamline.tables import LOG_RECORDS
 
-TABLE = "log_records"
-SCHEMA = pl.Schema(
-    {
-        "time": pl.Datetime("ns", "UTC"),
-        "source": pl.String(),
-        "line": pl.Int64(),
-        "record": pl.String(),
-        "sequence": pl.Int64(),
-    }
-)
+TABLE, SCHEMA = LOG_RECORDS.name, LOG_RECORDS.schema()
 _COLOURS = (36, 33, 32, 35, 34, 96, 93, 92, 95, 94)
 
 

@@ -1,10 +1,10 @@
 """Finding a table in the first lines of a text file: its delimiter, its header and its columns."""
 
-import csv
 from dataclasses import dataclass, replace
 
 from seamline.errors import UsageError
 from seamline.options import ListOptions
+from seamline.parse.head import Head, Row, cells_of
 from seamline.pipelines.ranges.recognising.columns import (
     Columns,
     choose_columns,
@@ -17,8 +17,6 @@ from seamline.pipelines.ranges.recognising.head import has_content
 _DELIMITERS = "\t;,| "  # the earlier wins a tie
 _HEADER_REACH = 20  # how many rows above the data a header may be
 _YEAR_DIGITS = 4
-
-Row = list[str]
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class Table:
 def find_table(lines: list[str], options: ListOptions, where: str) -> Table | None:
     """Try each delimiter, and keep the table in which most rows hold an entry."""
     tables, refusals = [], []
-    for delimiter in [mark for mark in _DELIMITERS if any(mark in line for line in lines)] or [","]:
+    for delimiter in Head(lines).delimiters(_DELIMITERS) or [","]:
         try:
             if table := _parted_by(delimiter, lines, options, where):
                 tables.append(table)
@@ -55,7 +53,7 @@ def _parted_by(delimiter: str, lines: list[str], options: ListOptions, where: st
     wide_enough = [line for line, row in rows.items() if line < start and len(row) >= width]
     header_at = max(wide_enough, default=None) if named is None else named
     header = "" if header_at is None else lines[header_at]
-    names = [name.lstrip("#/ ") for name in _cells(header, delimiter)]
+    names = [name.lstrip("#/ ") for name in cells_of(header, delimiter)]
 
     columns = choose_columns(names, data, options, where)
     if columns is None:
@@ -70,7 +68,7 @@ def _parted_by(delimiter: str, lines: list[str], options: ListOptions, where: st
 
 def _rows(lines: list[str], delimiter: str) -> dict[int, Row]:
     """The cells of each line that is no comment, by its index."""
-    rows = [_cells(line, delimiter) for line in lines]
+    rows = Head(lines).rows(delimiter)
     # A leading semicolon opens a comment, unless the header shows that the first column is empty.
     is_indented = delimiter == ";" and any(
         line.startswith(";") and len(row) > 2 and any(map(is_range_name, row))
@@ -106,7 +104,7 @@ def _named_header(above: list[str], rows: dict[int, Row], delimiter: str, width:
     """The nearest line above the data that names a column of ranges. It may be a comment."""
     candidates = [index for index, line in enumerate(above) if index in rows or line.startswith(("#", "//"))]
     for index in reversed(candidates[-_HEADER_REACH:]):
-        cells = _cells(above[index], delimiter)
+        cells = cells_of(above[index], delimiter)
         # Prose has words such as "address" too, so a comment or a row of words needs the data's width.
         is_comment = index not in rows
         fits = len(cells) == width > 1 if is_comment else (delimiter != " " or len(cells) == width)
@@ -122,10 +120,3 @@ def _across_a_dash(columns: Columns, data: list[Row]) -> Columns:
     if columns.second is not None or not is_split:
         return columns
     return replace(columns, second=last, label=columns.label if columns.label_was_asked else last + 1)
-
-
-def _cells(line: str, delimiter: str) -> Row:
-    try:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
-    except csv.Error:  # a cell too long to be anything that is looked for here
-        return []

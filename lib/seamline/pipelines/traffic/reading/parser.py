@@ -10,7 +10,8 @@ import numpy as np
 from seamline.errors import SeamlineError, UsageError, excerpt
 from seamline.kernels.hashing import runs
 from seamline.kernels.text import HASH, Array, Spans, lines_of, spans_of
-from seamline.parse.layouts import AmbiguousDates, compile_layout, field_layout
+from seamline.parse.layouts import AmbiguousDates, compile_layout
+from seamline.parse.rivals import field_layout
 from seamline.parse.stamps import Layout, Stamps, parse_stamps
 from seamline.parse.zones import Clock
 from seamline.pipelines.traffic.reading.hits import Hits, Reading, admit, read_candidates

@@ -11,7 +11,8 @@ import numpy as np
 from seamline.errors import SeamlineError, excerpt
 from seamline.kernels.hashing import distinct
 from seamline.kernels.text import Array, Spans, concatenate, interleave, pack, repeated
-from seamline.parse.cells import cells_of, split_cells
+from seamline.parse.cells import split_cells
+from seamline.parse.head import cells_of
 from seamline.parse.json_values import KeyPath, json_values
 from seamline.pipelines.traffic.reading.pattern_scan import scan_pattern
 from seamline.pipelines.traffic.recognising.names import describes_hits, match_names
@@ -115,7 +116,7 @@ class TableFormat(Format):
         if line in self.headings:
             return True
         if not may_be_header(line) or not describes_hits(
-            columns := match_names(cells_of(line, self.delimiter))
+            columns := match_names(cells_of(line.decode(errors="replace"), chr(self.delimiter)))
         ):
             return False
         if any(self.columns.get(field, column) != column for field, column in columns.items()):

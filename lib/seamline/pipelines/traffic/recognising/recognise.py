@@ -1,9 +1,7 @@
 """Finds the format of an access log from its first lines."""
 
-import contextlib
-import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -11,8 +9,7 @@ import numpy as np
 from seamline.errors import notes
 from seamline.kernels.text import Spans
 from seamline.options import TrafficOptions
-from seamline.parse.cells import DELIMITERS, cells_of
-from seamline.parse.json_values import key_paths
+from seamline.parse.head import Head
 from seamline.parse.names import plain_name
 from seamline.pipelines.traffic.reading.values import read_counts
 from seamline.pipelines.traffic.recognising.formats import (
@@ -52,14 +49,14 @@ def recognise(lines: Spans, options: TrafficOptions, where: str) -> Format | Non
         return _pattern_format("--log-format", options.log_format, variant)
     for start in range(0, lines.size, _SAMPLE_LINES):
         sample = lines.take(slice(start, start + _SAMPLE_LINES))
-        texts = [sample.item(row) for row in range(sample.size)]
-        if any(map(W3C_FIELDS.match, texts)):
+        head = Head.of(sample)
+        if any(W3C_FIELDS.match(line.encode()) for line in head.lines):
             return W3CFormat(options.fields)
         found = (
-            _json(texts, lines, options.fields, where)
-            or _header(texts, lines, start, options.fields, where)
+            _json(head, lines, options.fields, where)
+            or _header(head, lines, start, options.fields, where)
             or _pattern(sample)
-            or _seven_columns(texts, where)
+            or _seven_columns(head, where)
         )
         if options.fields and isinstance(found, PatternFormat):
             notes.warning(f"{where}: --field is for CSV, JSON and W3C logs, not the {found.name} format")
@@ -68,14 +65,10 @@ def recognise(lines: Spans, options: TrafficOptions, where: str) -> Format | Non
     return None
 
 
-def _json(texts: Sequence[bytes], lines: Spans, given: Given, where: str) -> Format | None:
-    objects = []
-    for text in texts:
-        with contextlib.suppress(ValueError, RecursionError):
-            if text.lstrip().startswith(b"{"):
-                parsed = json.loads(text.decode(errors="replace").rstrip().removesuffix(","), strict=False)
-                if not CADDY_EVENT.match(str(parsed.get("logger"))):
-                    objects.append(tuple(key_paths(parsed)))
+def _json(head: Head, lines: Spans, given: Given, where: str) -> Format | None:
+    objects = [
+        tuple(values) for values in head.objects() if not CADDY_EVENT.match(str(values.get(("logger",))))
+    ]
     keys = list({path: None for paths in dict.fromkeys(objects) if _is_hit(paths, given) for path in paths})
     if not keys:
         return None
@@ -93,26 +86,22 @@ def _is_hit(paths: Iterable[tuple[str, ...]], given: Given) -> bool:
     return describes_hits(match_names([".".join(path) for path in paths], given))
 
 
-def _header(texts: Sequence[bytes], lines: Spans, start: int, given: Given, where: str) -> Format | None:
-    for row, text in enumerate(texts, start):
-        if not (given or may_be_header(text)):
+def _header(head: Head, lines: Spans, start: int, given: Given, where: str) -> Format | None:
+    likely = (row for row, text in enumerate(head.lines) if given or may_be_header(text.encode()))
+    for line, mark, names in head.headers(likely):
+        row, delimiter, columns = start + line, ord(mark), match_names(names, given)
+        if not describes_hits(columns):
             continue
-        for delimiter in sorted(set(DELIMITERS) & set(text), key=text.count, reverse=True):
-            names = cells_of(text, delimiter)
-            columns = match_names(names, given)
-            if not describes_hits(columns):
-                continue
-            check_given(names, columns, given, where)
-            undated = {field: column for field, column in columns.items() if field != "date"}
-            if "date" not in columns:
-                has_date = False
-            elif row + 1 < lines.size:
-                below = lines.take(slice(row + 1, None))
-                has_date = _has_times_of_day(TableFormat(delimiter, undated), below)
-            else:
-                has_date = plain_name(names[columns["time"]]) in ("time", "timelocal", "timeutc")
-            headings = frozenset(map(lines.item, range(row + 1)))
-            return TableFormat(delimiter, columns if has_date else undated, where, headings)
+        check_given(names, columns, given, where)
+        undated = {field: column for field, column in columns.items() if field != "date"}
+        if "date" not in columns:
+            has_date = False
+        elif row + 1 < lines.size:
+            has_date = _has_times_of_day(TableFormat(delimiter, undated), lines.take(slice(row + 1, None)))
+        else:
+            has_date = plain_name(names[columns["time"]]) in ("time", "timelocal", "timeutc")
+        headings = frozenset(map(lines.item, range(row + 1)))
+        return TableFormat(delimiter, columns if has_date else undated, where, headings)
     return None
 
 
@@ -157,15 +146,14 @@ def _points(candidate: Format, sample: Spans) -> int:
     )
 
 
-def _seven_columns(texts: Sequence[bytes], where: str) -> Format | None:
+def _seven_columns(head: Head, where: str) -> Format | None:
     """The Common Log Format as CSV, without its header."""
-    for text in texts:
-        for delimiter in (delimiter for delimiter in DELIMITERS if text.count(delimiter) >= 6):
-            cells = cells_of(text, delimiter)
+    for mark in head.delimiters():
+        for cells in head.rows(mark):
             if (
                 len(cells) >= 7
                 and re.fullmatch(r"[A-Z]+ \S.*", cells[4])
                 and re.fullmatch(r"\d{3}", cells[5])
             ):
-                return TableFormat(delimiter, _SEVEN_COLUMNS, where)
+                return TableFormat(ord(mark), _SEVEN_COLUMNS, where)
     return None
