@@ -38,18 +38,20 @@ class Scripted(Feed):
 
 
 class Rig:
-    def __init__(self, *feeds, follower=None, lateness=5, pace=0, **alerts):
+    def __init__(self, *feeds, follower=None, lateness=5, pace=0, wall=2e9, saved=None, **alerts):
         self.options = TrafficOptions(alerts=AlertOptions(**{"window": 10, "threshold": 1} | alerts))
-        self.wall, self.pace, self.text, self.json = 2e9, pace, io.BytesIO(), io.BytesIO()
+        self.wall, self.pace, self.text, self.json = wall, pace, io.BytesIO(), io.BytesIO()
         printers = [
             Printer(self.text, "text", [], self.options),
             Printer(self.json, "jsonl", TABLES, self.options),
         ]
         self.timeline = Timeline(Reading(self.options), lateness)
+        if saved:
+            self.timeline.restore(*saved)
         self.watcher = Watcher(
             self.timeline, lambda update: [p.show(update) for p in printers], follower, now=self.now
         )
-        self.watcher.add(feeds)
+        self.watcher.add(feeds, must_be_known=False)
 
     def now(self):
         self.wall += self.pace  # the time that work takes
@@ -62,7 +64,10 @@ class Rig:
 
     def end(self):
         self.settle()
-        self.watcher.inputs, self.watcher.follower = [], None
+        for watched in self.watcher.inputs:
+            watched.feed.ended = True
+        self.watcher.follower = None
+        self.watcher.step()
         self.watcher.finish()
 
     def rows(self, table):

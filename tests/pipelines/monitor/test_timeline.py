@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from rich.console import Console
 
 from seamline.engines.local import LocalEngine
+from seamline.pipelines.monitor.clock import PATIENCE
 from seamline.pipelines.monitor.rendering.view import View
 from seamline.pipelines.traffic.pipeline import Traffic
 from seamline.pipelines.traffic.reading.reader import parse_files
@@ -150,6 +151,7 @@ def test_the_view_fits_and_keeps_text_inert():
         rig.watcher.deliver = view.show
         feed.chunks.append(b"".join(line(width + second, "[red]\x1b[2J") * 3 for second in range(25)))
         rig.settle()
+        rig.settle(after=PATIENCE)
         view.console.print(view.render())
         screen = view.console.file.getvalue()
         assert len(screen.splitlines()) <= height

@@ -7,15 +7,16 @@ import numpy as np
 import polars as pl
 
 from seamline.kernels.text import Ints
-from seamline.pipelines.monitor.clock import NEVER
+from seamline.pipelines.monitor.clock import JUMP, NEVER
 from seamline.pipelines.traffic import tables
-from seamline.pipelines.traffic.alerts.rules import rule_names
+from seamline.pipelines.traffic.alerts.rules import rule_names, stay_from
 from seamline.pipelines.traffic.alerts.tracker import Tracker, alerts_of
 from seamline.pipelines.traffic.cube import TOTALS, Fold, cube_schema
 from seamline.pipelines.traffic.reading.hits import Hits, Reading
 
 # `enters` is the first test of the alert rules that sees a hit, and `due` the moment it is reported.
-_ARRIVAL = ("enters", "due")
+# `shift` moves a hit with a wrong stamp to the second in which the rules count it.
+_ARRIVAL = ("enters", "due", "shift")
 _FOREVER = -NEVER
 
 
@@ -52,15 +53,27 @@ class Timeline:
         self.clock = self.tested = self.last_seen = NEVER
         self.origin = _FOREVER
 
-    def add(self, hits: Hits, clocks: Ints) -> None:
-        """`clocks` is the time when each hit arrived, so that no result depends on the size of a read."""
-        interval, seconds = self.options.interval, hits.seconds
+    @property
+    def has_floor(self) -> bool:
+        return self.with_alerts and self.options.alerts.floor is not None
+
+    def watch_from(self, second: int) -> None:
+        """No hit since this second means that there was none."""
+        self.origin = min(self.origin, second)
+
+    def add(self, hits: Hits, clocks: Ints, placed: Ints | None = None) -> None:
+        """`clocks` is the time when each hit arrived, so that no result depends on the size of a read.
+
+        `placed` has the true seconds of hits whose stamps are wrong.
+        """
+        interval, seconds = self.options.interval, hits.seconds if placed is None else placed
         closed = np.maximum(clocks, self.clock) - self.lateness
         counted_from = np.maximum(seconds, closed)
         self.fresh.add(
             hits,
             enters=np.maximum(counted_from, self.tested) + 1,
             due=(counted_from // interval + 1) * interval,
+            shift=seconds - hits.seconds,
         )
         self.origin = int(counted_from.min(initial=self.origin))
         self.last_seen = int(seconds.max(initial=self.last_seen))
@@ -75,6 +88,24 @@ class Timeline:
         """Report all that is open. If more input may follow, a stamp from the future must not be tested."""
         return self._close(_FOREVER, (self.last_seen if for_good else min(self.last_seen, self.clock)) + 1)
 
+    def rewind(self, second: int) -> Update | None:
+        """End the time so far, with its alerts, and go on from an earlier second.
+
+        The hits from that second on that came far too late for the old time are on time in the new one.
+        """
+        self._absorb()
+        interval, own, left = self.options.interval, pl.col("second"), self.clock
+        is_returning = pl.col("due").is_not_null() & (own >= second) & (pl.col("enters") - own > JUMP)
+        is_returning &= pl.col("shift") == 0
+        returning, self.tail = self.tail.filter(is_returning), self.tail.filter(~is_returning)
+        update = self._close(left + interval, min(self.last_seen, left) + 1, is_end=True)
+        untouched = self.tail.filter((own + pl.col("shift") < second) | pl.col("due").is_not_null())
+        on_time = returning.with_columns(enters=own + 1, due=tables.start_of(interval) + interval)
+        self.tail = pl.concat([untouched, on_time])
+        self.origin = self.clock = self.tested = int(on_time["second"].to_numpy().min(initial=left))
+        self.last_seen = int(self.tail["second"].to_numpy().max(initial=self.clock))
+        return update
+
     def save(self) -> tuple[dict[str, Any], pl.DataFrame]:
         self._absorb()
         numbers = {name: getattr(self, name) for name in ("clock", "tested", "last_seen", "origin")}
@@ -86,29 +117,36 @@ class Timeline:
         self.tracker = Tracker.restore(
             rules, [one for one in saved["breaches"] if one["rule"] in rule_names(rules)]
         )
-        self.tail = tail
+        self.tail = tail if "shift" in tail.columns else tail.with_columns(shift=pl.lit(0, pl.Int64))
+        self.tail = self.tail.select(*self.fresh.schema)
 
     def _absorb(self) -> None:
         if self.fresh.size:
             self.tail = pl.concat([self.tail, self.fresh.frame()])
             self.fresh = Fold(self.reading, extra=_ARRIVAL)
 
-    def _close(self, reported: int, tested: int) -> Update | None:
+    def _close(self, reported: int, tested: int, is_end: bool = False) -> Update | None:
         self._absorb()
         window, interval = self.options.alerts.window, self.options.interval
         first = max(self.tested, self.origin) + 1
         alerts = pl.DataFrame(schema=tables.SCHEMAS["alerts"])
         is_waiting = any(not breach.fired for breach in self.tracker.breaches.values())
+        is_waiting |= self.has_floor and first <= self.origin + window <= tested
+        placed = pl.col("second") + pl.col("shift")
         if first <= tested:
             if self.with_alerts and (self.tail.height or is_waiting):
-                alerts = alerts_of(self.tail, self.tracker, self.options, self.origin, first, tested)
+                cube = self.tail.with_columns(placed)
+                alerts = alerts_of(cube, self.tracker, self.options, self.origin, first, tested)
             self.tested = tested
+        if is_end:
+            alerts = pl.concat([alerts, self.tracker.abandon(self.tested + 1)], how="diagonal")
         if not (self.tail.height or alerts.height):
             return None
         due = pl.col("due")
         cube = self.tail.filter(due <= reported).with_columns(late=tables.start_of(interval) + interval < due)
         # A reported row stays, with no due time, for as long as a window can hold it.
-        needed = due.is_not_null() | ((pl.col("second") >= self.tested - window - 1) & self.with_alerts)
+        last_use = placed if self.options.alerts.error_share is None else stay_from(window, placed)
+        needed = due.is_not_null() | ((last_use >= self.tested - window - 1) & self.with_alerts)
         self.tail = self.tail.with_columns(pl.when(due > reported).then(due)).filter(needed)
         if cube.height:
             self.tail = _compacted(self.tail)

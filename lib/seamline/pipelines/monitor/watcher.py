@@ -1,5 +1,6 @@
 """The monitor's loop: read what is there, move the clock, hand on what has fallen due."""
 
+import heapq
 import math
 import select
 import time
@@ -8,37 +9,36 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
-from seamline.errors import SeamlineError, excerpt, notes
-from seamline.kernels.text import lines_of
-from seamline.parse.layouts import AmbiguousDates
-from seamline.pipelines.monitor.clock import InputClock, slowest
-from seamline.pipelines.monitor.reading.feeds import READ_BYTES, Feed
+from seamline.errors import excerpt, notes
+from seamline.pipelines.monitor.clock import InputClock
+from seamline.pipelines.monitor.intake import Intake, Portion
+from seamline.pipelines.monitor.pacer import Pacer
+from seamline.pipelines.monitor.reading.feeds import Feed
 from seamline.pipelines.monitor.reading.follow import Follower
 from seamline.pipelines.monitor.rendering.appender import Appender
 from seamline.pipelines.monitor.timeline import Timeline, Update
 from seamline.pipelines.traffic.reading.accounting import idle_options
-from seamline.pipelines.traffic.reading.parser import Parser, refuse_unless_empty
-from seamline.sources.rejects import SHOWN, Tally
+from seamline.sources.rejects import SHOWN
 
 _POLL = 0.1  # seconds between looks at files
 _DISCOVERY = 0.5  # seconds between looks for new files
+_FILES_PER_POLL = 500  # with more files the looks are rarer, so that idling costs no more
 _BATCH_SECONDS, _BATCH_ROWS = 0.25, 60_000  # a backlog is read for this long between updates
-_LINES_TO_LEARN = 100
-_PATIENCE = 2  # seconds of lines that show no format before a remark
+_WRITER_PAUSE = 0.005
 
 
 @dataclass
 class _Input:
     feed: Feed
-    parser: Parser
+    intake: Intake
     clock: InputClock
-    must_be_known: bool  # a file that appears later must not stop the monitor
     lines: int = 0
-    unread: bytes = b""  # lines held back until one shows the format
-    has_learnt: bool = False
-    puzzled_since: float = math.inf  # when it first held lines back
+
+    @property
+    def rank(self) -> float:
+        """Its turn to be read. One that has shown many lines and no hit comes last, and holds up no other."""
+        is_mute = self.clock.heard == -math.inf and not self.intake.is_learning and self.lines
+        return math.inf if is_mute else self.clock.time
 
 
 @dataclass
@@ -53,7 +53,7 @@ class Watcher:
 
     def __post_init__(self) -> None:
         self.discovered, self.shown = -math.inf, 0
-        self.own_clock = InputClock(time=self.timeline.clock)  # carries on when no input is awaited
+        self.pacer = Pacer(self.timeline, lambda update: self.deliver(update), self.now())
 
     @property
     def is_done(self) -> bool:
@@ -61,123 +61,108 @@ class Watcher:
 
     def add(self, feeds: Sequence[Feed], must_be_known: bool = True) -> None:
         for feed in feeds:
-            watched = _Input(feed, Parser(feed.name, self.timeline.reading), InputClock(), must_be_known)
+            intake = Intake(feed.name, self.timeline.reading, must_be_known)
             if head := feed.head():
-                self._learn(watched, head, is_last=False)
-            self.inputs.append(watched)
+                intake.learn(head)
+            self.inputs.append(_Input(feed, intake, InputClock(feed.name, self.timeline.lateness)))
 
     def discover(self) -> None:
         assert self.follower
-        self.add(self.follower.discover(self.now()), must_be_known=self.discovered == -math.inf)
+        self.add(self.follower.discover(self.now()), must_be_known=False)
         self.discovered = self.now()
 
     def step(self) -> bool:
         """Do one round of work without waiting. Return whether there is a backlog."""
-        began = self.now()
-        if self.follower and began - self.discovered >= _DISCOVERY:
+        if self.follower and self.now() - self.discovered >= _DISCOVERY * self._slowdown:
             self.discover()
-        while (
-            self._read_slowest()
-            and self.timeline.fresh.size < max(_BATCH_ROWS, self.timeline.tail.height)
-            and self.now() - began < _BATCH_SECONDS
-        ):
-            pass
+        self._read_batch()
         now = self.now()
-        self.inputs = [watched for watched in self.inputs if not watched.feed.ended]
         for watched in self.inputs:
-            watched.clock.behind = watched.feed.behind
-            watched.clock.tick(now)
-            if watched.unread and now - watched.puzzled_since > _PATIENCE:
-                self._remark_on_format(watched)
-        if not self.is_done and (update := self.timeline.advance(self._clock(now))):
-            self.deliver(update)
+            if watched.feed.ended:
+                self._take(watched, b"", self.pacer.time, is_last=True)
+                self.pacer.forget(watched.clock)
+            elif watched.intake.unread:
+                watched.intake.remark_if_puzzled(now)
+        self.inputs = [watched for watched in self.inputs if not watched.feed.ended]
+        if not self.is_done:
+            self._advance(now)
         return any(watched.clock.behind for watched in self.inputs)
 
     def wait(self) -> None:
-        descriptors = [
-            watched.feed.descriptor for watched in self.inputs if watched.feed.descriptor is not None
-        ]
-        select.select(descriptors, [], [], _POLL)
+        select.select(self._pipes(), [], [], min(_POLL * self._slowdown, 1))
 
     def finish(self) -> None:
         for watched in self.inputs:
-            if watched.unread:
-                self._take(watched, b"", is_last=True)
+            self._take(watched, b"", self.pacer.time, is_last=True)
+        if self.inputs:
+            self._advance(self.now())
         if update := self.timeline.flush(for_good=self.is_done):
             self.deliver(update)
 
-    def _clock(self, now: float) -> int:
-        clocks = [watched.clock for watched in self.inputs]
-        own, awaited = self.own_clock, slowest(clocks, now)
-        own.behind = awaited is not None
-        own.tick(now)
-        reached = max([own.time, *(clock.time for clock in clocks)]) if awaited is None else awaited
-        own.time = max(own.time, reached)
-        return math.floor(reached)
+    def places(self) -> list[Any]:
+        """Where to go on from after a restart: lines that are held back count as not read."""
+        held = {id(watched.feed): len(watched.intake.unread) for watched in self.inputs}
+        files = [file for file in self.follower.files if not file.ended] if self.follower else []
+        return [file.place_before(held.get(id(file), 0)) for file in files]
 
-    def _read_slowest(self) -> bool:
-        """Reading the input that is furthest behind keeps the others' lines from piling up."""
+    @property
+    def _slowdown(self) -> float:
+        return max(len(self.inputs) / _FILES_PER_POLL, 1)
+
+    def _advance(self, now: float) -> None:
+        self.pacer.advance([watched.clock for watched in self.inputs if watched.rank != math.inf], now)
+
+    def _pipes(self) -> list[int]:
+        feeds = (watched.feed for watched in self.inputs)
+        return [feed.descriptor for feed in feeds if feed.descriptor is not None and not feed.ended]
+
+    def _read_batch(self) -> None:
+        deadline, pipes = self.now() + _BATCH_SECONDS * self._slowdown, self._pipes()
+        # A writer that is keeping pace is worth a moment's wait, to make one update of many reads.
+        while (
+            self._catch_up(deadline)
+            and pipes
+            and self.timeline.fresh.size
+            and select.select(pipes := self._pipes(), [], [], _WRITER_PAUSE)[0]
+        ):
+            pass
+
+    def _catch_up(self, deadline: float) -> bool:
+        """Read until no input is behind, or the batch is full, and return whether it has room.
+
+        Reading the input that is furthest behind keeps the others' lines from piling up.
+        """
         for watched in self.inputs:
             watched.clock.behind = watched.feed.behind
-        waiting = [watched for watched in self.inputs if watched.clock.behind]
-        if not waiting:
-            # A writer that is keeping pace is worth a moment's wait, to make one update of many reads.
-            pipes = [
-                watched.feed.descriptor
-                for watched in self.inputs
-                if watched.feed.descriptor is not None and not watched.feed.ended
-            ]
-            return bool(pipes and self.timeline.fresh.size and select.select(pipes, [], [], 0.005)[0])
-        watched = min(waiting, key=lambda watched: watched.clock.time)
-        self._take(watched, watched.feed.read(), watched.feed.ended)
+        queue = [(one.rank, order, one) for order, one in enumerate(self.inputs) if one.clock.behind]
+        heapq.heapify(queue)
+        idle = (one.clock for one in self.inputs if not (one.clock.behind or one.feed.ended))
+        resting = self.pacer.slowest(idle, self.now())
+        while queue:
+            _, order, watched = heapq.heappop(queue)
+            feed, clock = watched.feed, watched.clock
+            content = feed.read()
+            clock.behind = feed.behind
+            self._take(watched, content, min(resting, queue[0][0]) if queue else resting, feed.ended)
+            now = self.now()
+            if clock.behind:
+                heapq.heappush(queue, (watched.rank, order, watched))
+            elif not feed.ended:
+                resting = min(resting, self.pacer.slowest([clock], now))
+            if now >= deadline or self.timeline.fresh.size >= max(_BATCH_ROWS, self.timeline.tail.height):
+                return False
         return True
 
-    def _take(self, watched: _Input, content: bytes, is_last: bool) -> None:
-        if not watched.has_learnt:
-            if content and not watched.unread:
-                watched.puzzled_since = self.now()
-            content = watched.unread = watched.unread + content
-            if not (content and self._learn(watched, content, is_last)):
-                return
-            watched.unread = b""
-        if not content:
-            return
-        tally, rejected = Tally(0), list[bytes]()
-        hits = watched.parser.parse(lines_of(content), tally, rejected)
-        self._account(watched, tally, rejected)
-        if hits.size:
-            now = self.now()
-            others = slowest(
-                [other.clock for other in self.inputs if other is not watched and not other.feed.ended], now
-            )
-            clocks = watched.clock.see(hits.seconds, now)
-            self.timeline.add(hits, clocks if others is None else np.minimum(clocks, others))
+    def _take(self, watched: _Input, content: bytes, others: float, is_last: bool) -> None:
+        for portion in watched.intake.take(content, is_last, self.now()):
+            self._account(watched, portion)
+            if portion.hits and portion.hits.size:
+                self.pacer.take(watched.clock, portion.hits, others, self.now())
+        if is_last:
+            self.pacer.settle(watched.clock, others, self.now())
 
-    def _learn(self, watched: _Input, content: bytes, is_last: bool) -> bool:
-        """Whether the lines can be parsed now. A title or a header alone has to wait for more."""
-        lines, parser = lines_of(content), watched.parser
-        is_enough = is_last or len(content) >= READ_BYTES
-        try:
-            watched.has_learnt = parser.learn(lines, is_last)
-        except AmbiguousDates:
-            if watched.must_be_known:
-                raise
-        if not watched.has_learnt and (is_enough or lines.size >= _LINES_TO_LEARN):
-            if watched.must_be_known:
-                refuse_unless_empty(parser, lines)
-            return True
-        return watched.has_learnt
-
-    def _remark_on_format(self, watched: _Input) -> None:
-        try:
-            watched.puzzled_since = self.now()
-            refuse_unless_empty(watched.parser, lines_of(watched.unread))
-        except SeamlineError as error:
-            watched.puzzled_since = math.inf
-            notes.warning(f"{error}; waiting for more lines")
-
-    def _account(self, watched: _Input, tally: Tally, rejected: list[bytes]) -> None:
-        had_hits = self.counts["counted"]
+    def _account(self, watched: _Input, portion: Portion) -> None:
+        had_hits, tally = self.counts["counted"], portion.tally
         self.counts.update(tally.counts)
         for remark in () if had_hits else idle_options(self.counts, self.timeline.reading):
             notes.warning(remark)
@@ -186,11 +171,5 @@ class Watcher:
             number = watched.feed.lines_before() + watched.lines + line + 1
             notes.warning(f"{watched.feed.name}:{number}: {cause}: {excerpt(text)}")
         watched.lines += tally.lines
-        if self.rejects and rejected:
-            self.rejects.write(b"".join(line + b"\n" for line in rejected))
-
-    def places(self) -> list[Any]:
-        """Where to go on from after a restart: lines that are held back count as not read."""
-        held = {id(watched.feed): len(watched.unread) for watched in self.inputs}
-        files = [file for file in self.follower.files if not file.ended] if self.follower else []
-        return [file.place_before(held.get(id(file), 0)) for file in files]
+        if self.rejects and portion.rejected:
+            self.rejects.write(b"".join(line + b"\n" for line in portion.rejected))

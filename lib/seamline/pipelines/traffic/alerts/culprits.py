@@ -11,7 +11,7 @@ import polars as pl
 
 from seamline.kernels.text import Ints
 from seamline.options import SCOPES
-from seamline.pipelines.traffic.alerts.rules import ERRORS
+from seamline.pipelines.traffic.alerts.rules import ERRORS, FROM_ARRIVAL, stay_from
 from seamline.pipelines.traffic.cube import IS_ERROR
 from seamline.pipelines.traffic.tables import TOPS, as_seconds
 
@@ -28,6 +28,8 @@ def share_culprits(cube: pl.DataFrame, alerts: pl.DataFrame, window: int) -> Ite
     firing = alerts.with_row_index("alert").filter(state="firing").with_columns(as_seconds("at"))
     for (rule,), ruled in firing.group_by("rule"):
         rows = cube.filter(IS_ERROR) if rule == ERRORS else cube
+        if rule in FROM_ARRIVAL and "enters" in cube.columns:
+            rows = rows.with_columns(stay_from(window))
         rows, begins, ends = _windows(rows, ruled, rule if rule in SCOPES else None, window)
         sizes = ends - begins
         batches = np.flatnonzero(np.diff((np.cumsum(sizes) - sizes) // _BATCH_ROWS, prepend=-1))

@@ -13,6 +13,8 @@ from seamline.options import AlertOptions
 from seamline.pipelines.traffic.cube import AS_TEXT, IS_ERROR
 
 TRAFFIC, ERRORS, FLOOR = "traffic", "errors", "floor"
+# A server may stamp a request with its start, so that a timeout is logged after its window has passed.
+FROM_ARRIVAL = (ERRORS,)
 COUNTS_SCHEMA = pl.Schema(
     dict.fromkeys(["rule", "scope"], pl.String)
     | dict.fromkeys(["second", "enters", "hits", "errors"], pl.Int64)
@@ -36,6 +38,12 @@ def hits_in_window(rate: float, options: AlertOptions) -> Fraction:
     return Fraction(str(rate)) * options.window
 
 
+def stay_from(window: int, second: pl.Expr = pl.col("second")) -> pl.Expr:  # noqa: B008
+    """The second that the rules of FROM_ARRIVAL count a hit in: its own, unless that has left the window."""
+    enters = pl.col("enters")
+    return pl.when(enters > second + window).then(enters - 1).otherwise(second).alias("second")
+
+
 def count_seconds(cube: pl.DataFrame, options: AlertOptions, whole_stretch: bool = False) -> pl.DataFrame:
     """Each rule's hits and errors for each scope and second.
 
@@ -48,6 +56,8 @@ def count_seconds(cube: pl.DataFrame, options: AlertOptions, whole_stretch: bool
     totals = pl.col("hits", "errors").sum()
     whole = rows.group_by("second", "enters").agg(totals).with_columns(scope=pl.lit("")).collect().lazy()
     counts = dict.fromkeys(rule_names(options), whole)
+    for rule in counts.keys() & FROM_ARRIVAL:
+        counts[rule] = whole.with_columns(stay_from(options.window))
     for scope, _ in options.per:
         counts[scope] = rows.filter(pl.col(scope) != "").with_columns(scope=scope)
     margin, second = options.window + 1, pl.col("second")

@@ -8,7 +8,7 @@ import polars as pl
 
 from seamline.options import AlertOptions, TrafficOptions
 from seamline.pipelines.traffic.alerts.culprits import add_tops, rank_culprits, share_culprits
-from seamline.pipelines.traffic.alerts.rules import count_seconds, window_states
+from seamline.pipelines.traffic.alerts.rules import COUNTS_SCHEMA, FLOOR, count_seconds, window_states
 from seamline.pipelines.traffic.tables import SCHEMAS, TOPS, as_time
 
 FIRING, RESOLVED = "firing", "resolved"
@@ -52,15 +52,15 @@ class Tracker:
             elif breach:
                 del self.breaches[rule, scope]
                 if breach.fired:
-                    duration = at - breach.began - self.options.hold
-                    alerts.append((at, rule, scope, RESOLVED, hits, errors, duration, abs(breach.peak)))
+                    alerts.append(self._resolved(breach, at, hits, errors))
         for breach in self.breaches.values():
             alerts += self._fire(breach, last)
-        return (
-            pl.DataFrame(alerts, _SCHEMA, orient="row")
-            .sort("at", "rule", "scope")
-            .with_columns(as_time("at"))
-        )
+        return _as_table(alerts)
+
+    def abandon(self, at: int) -> pl.DataFrame:
+        """Resolve all that is firing, since no later window will be tested."""
+        fired, self.breaches = [breach for breach in self.breaches.values() if breach.fired], {}
+        return _as_table([self._resolved(breach, at, 0, 0) for breach in fired])
 
     def save(self) -> list[dict[str, Any]]:
         """The state, fit for JSON."""
@@ -77,6 +77,14 @@ class Tracker:
         breach.fired = True
         return [(due, breach.rule, breach.scope, FIRING, breach.hits, breach.errors, None, None)]
 
+    def _resolved(self, breach: Breach, at: int, hits: int, errors: int) -> Row:
+        duration = at - breach.began - self.options.hold
+        return at, breach.rule, breach.scope, RESOLVED, hits, errors, duration, abs(breach.peak)
+
+
+def _as_table(alerts: list[Row]) -> pl.DataFrame:
+    return pl.DataFrame(alerts, _SCHEMA, orient="row").sort("at", "rule", "scope").with_columns(as_time("at"))
+
 
 def alerts_of(
     cube: pl.DataFrame, tracker: Tracker, options: TrafficOptions, origin: int, first: int, last: int
@@ -85,7 +93,11 @@ def alerts_of(
 
     The cube must reach back to `first - window - 1`. `origin` is the first second ever seen.
     """
-    counts = nw.from_native(count_seconds(cube, options.alerts).lazy())
+    seen = count_seconds(cube, options.alerts)
+    if options.alerts.floor is not None:  # its first window is tested even if it has no hit
+        nothing = pl.DataFrame([(FLOOR, "", origin, origin + 1, 0, 0)], COUNTS_SCHEMA, orient="row")
+        seen = pl.concat([seen, nothing])
+    counts = nw.from_native(seen.lazy())
     states = window_states(counts, options.alerts, origin, first, last).to_native().collect()
     alerts = tracker.advance(states, last)
     shares = share_culprits(cube, alerts, options.alerts.window)
