@@ -32,7 +32,7 @@ def test_a_line_without_end(tmp_path, command, first, compressed):
         if compressed:
             file.write(gzip.compress(first) + gzip.compress(b"x" * 16 * MIB) * 256)
         else:
-            file.write(first)
+            file.write(first + b"x")  # NULs alone would be a hole
             file.truncate(4096 * MIB)
     done = subprocess.run(
         [sys.executable, "-c", CAPPED, *command.split(), "input"], cwd=tmp_path, capture_output=True

@@ -57,6 +57,9 @@ inputs = click.argument(
     type=click.Path(readable=False),
     callback=lambda _, __, names: names or ("-",),
 )
+skip = click.option(
+    "--skip", multiple=True, metavar="GLOB", help="Leave out these files of a folder or a bundle. Repeats."
+)
 debug = click.option(
     "--debug", is_flag=True, expose_value=False, help="Show a traceback on errors (or DEBUG=true)."
 )
@@ -123,7 +126,7 @@ _TIME_OPTIONS = (
         "--since",
         metavar="TIME",
         callback=_time,
-        help="Keep from this time on (ISO 8601; UTC unless it has an offset).",
+        help="Keep from this time on (ISO 8601, in UTC unless it has an offset; or 10m for ten minutes ago).",
     ),
     click.option("--until", metavar="TIME", callback=_time, help="Keep up to this time, exclusive."),
     click.option(

@@ -5,13 +5,14 @@ import io
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import IO, Any, BinaryIO, cast
 
 from seamline.engines.base import MIB
 from seamline.errors import SeamlineError, redact
 from seamline.options import COMPRESSIONS
+from seamline.sources.windows import Pack, Window
 
 BOM = b"\xef\xbb\xbf"
 STDIN = "-"
@@ -19,10 +20,14 @@ TYPED = "typed:"  # before a path that is itself the content
 _ARCHIVE = re.compile(rb"\x1f\x8b|BZh\d1AY|BZh\d\x17rE|\xfd7zXZ\x00|\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")
 ARCHIVE_SUFFIXES = tuple(f".{suffix}" for suffix in COMPRESSIONS)
 _USUAL_COMPRESSION = 8
+_PEEK_BYTES = 4096
+_WIDE_TEXT = re.compile(rb"\xff\xfe|\xfe\xff|([^\0]\0){4}|(\0[^\0]){4}")
+_ZIP, _TAR = re.compile(rb"PK\x03\x04"), re.compile(rb"(?s).{257}ustar[\0 ][0 ][0\0]")
 _FOREIGN = {
-    rb"\xff\xfe|\xfe\xff|([^\0]\0){4}|(\0[^\0]){4}": "is UTF-16 or UTF-32 text; save it as UTF-8",
-    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "is a zip archive or a spreadsheet; unpack it, or save it as CSV",
-    rb"(?s).{257}ustar": "is a tar archive; unpack it first",
+    _WIDE_TEXT: "is UTF-16 or UTF-32 text; save it as UTF-8",
+    re.compile(rb"\xd0\xcf\x11\xe0"): "is a spreadsheet; save it as CSV",
+    _ZIP: "is a spreadsheet, or a zip archive that was not given as a file; save it as CSV, or unpack it",
+    _TAR: "is a tar archive that was not given as a file by a name such as x.tar.gz",
 }
 
 
@@ -37,6 +42,13 @@ class Source:
     inode: int = 0
     compressed: bool = False
     is_pipe: bool = False
+    may_be_skipped: bool = False  # it was come across in a folder or a bundle, or by a glob
+    folder_of_parts: str = ""  # the one input that it is a part of
+    is_log: bool = False  # so a long run of NULs in it is a hole to step over
+    member: str = ""  # its path inside the bundle at `path`, whose members are held in `pack`
+    pack: Pack | None = field(default=None, compare=False)
+    start: int = 0  # of its bytes in the file or the pack
+    hole: int = 0  # the NULs that a compressed log opens with
 
     @property
     def stem(self) -> str:
@@ -67,6 +79,8 @@ class Source:
 
     def open_raw(self) -> BinaryIO:
         path = self.path
+        if self.pack:
+            return self._window(self.pack.file)
         if is_uri(path):
             system, path = filesystem(path)
             return cast(BinaryIO, system.open_input_file(path))
@@ -80,7 +94,13 @@ class Source:
         if self.inode and os.fstat(file.fileno()).st_ino != self.inode:
             file.close()
             raise SeamlineError(f"{self.name}: the file was replaced during the run")
-        return file
+        if not self.start:
+            return file
+        with file:
+            return self._window(file)
+
+    def _window(self, file: IO[bytes]) -> BinaryIO:
+        return cast(BinaryIO, Window(os.dup(file.fileno()), self.start, self.size))
 
     @contextlib.contextmanager
     def open(self) -> Iterator[BinaryIO]:
@@ -91,6 +111,7 @@ class Source:
                     from xopen import xopen
 
                     with xopen(file, "rb", threads=0) as stream:
+                        stream.seek(self.hole)
                         yield stream
                 else:
                     yield file
@@ -102,12 +123,17 @@ class Source:
             cause = "the archive is damaged: " if self.compressed else ""
             raise SeamlineError(f"{self.name}: {cause}{redact(str(error))}") from error
 
+    def peek(self) -> bytes:
+        """Its first bytes, decompressed."""
+        with self.open() as stream:
+            return stream.read(_PEEK_BYTES)
+
     def head(self, size: int) -> tuple[bytes, bool]:
         """Whole lines from the first `size` bytes, without a BOM, and whether they are all of the file."""
         with self.open() as stream:
             content = stream.read(size + 1 if self.text_size is None else min(size + 1, self.text_size))
         for pattern, cause in _FOREIGN.items():
-            if re.match(pattern, content):
+            if pattern.match(content):
                 raise SeamlineError(f"{self.name}: the file {cause}")
         complete = len(content) <= size
         if not complete:
@@ -125,6 +151,22 @@ class Source:
 def is_archive(path: str, head: bytes) -> bool:
     """By its first bytes, or by its name while it has none."""
     return bool(_ARCHIVE.match(head)) if head else path.endswith(ARCHIVE_SUFFIXES)
+
+
+def is_zip(opening: bytes) -> bool:
+    return bool(_ZIP.match(opening))
+
+
+def is_tar(opening: bytes) -> bool:
+    return bool(_TAR.match(opening))
+
+
+def is_wide_text(opening: bytes) -> bool:
+    return bool(_WIDE_TEXT.match(opening))
+
+
+def printable(path: str) -> str:
+    return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def is_uri(name: str) -> bool:

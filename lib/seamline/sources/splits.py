@@ -48,6 +48,7 @@ class Split:
         offset = max(self.start - 1, 0)  # the byte before says whether a line begins here
         stop = source.text_size if self.end is None else self.end
         carried, owned, finished = buffer(0)[:0], self.start == 0, False
+        in_hole = False
         with source.open() as stream:
             if offset:
                 stream.seek(offset)
@@ -55,9 +56,8 @@ class Split:
                 position = offset + len(carried)
                 wanted = max(size, len(carried))
                 if stop is not None:
-                    wanted = min(
-                        wanted, max(stop - position, len(carried)) + _TAIL_BYTES, source.size - position
-                    )
+                    likely = size if in_hole else max(stop - position, len(carried)) + _TAIL_BYTES
+                    wanted = min(wanted, likely, source.size - position)
                 data = buffer(len(carried) + wanted)
                 data[: len(carried)] = carried
                 filled = len(carried) + read_into(stream, data[len(carried) : len(carried) + wanted])
@@ -71,6 +71,8 @@ class Split:
                     owned = filled > 0 and data[start - 1] == NEWLINE
                     if stop is not None and offset + start >= stop:
                         return
+                if source.is_log and (in_hole or filled > MAX_LINE):
+                    start, in_hole = _after_hole(data, start, filled, in_hole)
                 end = filled if finished else _after_last_line(data, start, filled)
                 if stop is not None and (last := _after_newline(data, max(stop - 1 - offset, start), filled)):
                     end, finished = last, True
@@ -118,6 +120,13 @@ def _one_ahead(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
         while chunk := coming.result():
             coming = thread.submit(next, chunks, None)
             yield chunk
+
+
+def _after_hole(data: Bytes, start: int, end: int, in_hole: bool) -> tuple[int, bool]:
+    """Step over NULs that are too many for a line. Also say whether they go on past the end."""
+    is_text = data[start:end] != 0
+    nuls = int(is_text.argmax()) if is_text.any() else end - start
+    return (start + nuls, start + nuls == end) if in_hole or nuls >= MAX_LINE else (start, False)
 
 
 def _after_newline(data: Bytes, start: int, end: int) -> int:
