@@ -1,0 +1,1 @@
+"""The one condition language, for `--where` and for the selectors of range inputs."""
