@@ -12,7 +12,6 @@ from seamline.engines.local import LocalEngine
 from seamline.kernels.text import lines_of
 from seamline.options import AlertOptions, ListOptions, TrafficOptions
 from seamline.pipelines.traffic import folding
-from seamline.pipelines.traffic.alerts import culprits
 from seamline.pipelines.traffic.alerts.rules import COUNTS_SCHEMA, window_states
 from seamline.pipelines.traffic.alerts.tracker import Tracker, alerts_of
 from seamline.pipelines.traffic.cube import Fold
@@ -71,9 +70,8 @@ def check(traffic, hits, options):
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_tables_match_the_oracle_for_any_splits_and_cuts(write, monkeypatch, seed):
+def test_tables_match_the_oracle_for_any_splits_and_cuts(write, seed):
     hits, options = oracle.random_hits(seed), random_options(seed)
-    monkeypatch.setattr(culprits, "_BATCH_ROWS", 10 ** (2 + seed % 4))
     with LocalEngine(memory=seed % 2 * 10**9) as engine:
         engine.grain = [1, 2e-4, 7e-5][seed % 3]
         check(run(engine, write, hits, options, TABLES), hits, options)

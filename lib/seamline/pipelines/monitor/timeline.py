@@ -52,6 +52,7 @@ class Timeline:
         self.fresh = Fold(reading, extra=_ARRIVAL)
         self.clock = self.tested = self.last_seen = NEVER
         self.origin = _FOREVER
+        self.in_hand: Hits | None = None  # read but not added yet, so a saved state must have them too
 
     @property
     def has_floor(self) -> bool:
@@ -66,15 +67,8 @@ class Timeline:
 
         `placed` has the true seconds of hits whose stamps are wrong.
         """
-        interval, seconds = self.options.interval, hits.seconds if placed is None else placed
-        closed = np.maximum(clocks, self.clock) - self.lateness
-        counted_from = np.maximum(seconds, closed)
-        self.fresh.add(
-            hits,
-            enters=np.maximum(counted_from, self.tested) + 1,
-            due=(counted_from // interval + 1) * interval,
-            shift=seconds - hits.seconds,
-        )
+        seconds = hits.seconds if placed is None else placed
+        counted_from = self._fold(self.fresh, hits, clocks, seconds)
         self.origin = int(counted_from.min(initial=self.origin))
         self.last_seen = int(seconds.max(initial=self.last_seen))
 
@@ -109,7 +103,12 @@ class Timeline:
     def save(self) -> tuple[dict[str, Any], pl.DataFrame]:
         self._absorb()
         numbers = {name: getattr(self, name) for name in ("clock", "tested", "last_seen", "origin")}
-        return {"numbers": numbers, "breaches": self.tracker.save()}, self.tail
+        tail = self.tail
+        if self.in_hand and self.in_hand.size:
+            rest = Fold(self.reading, extra=_ARRIVAL)
+            self._fold(rest, self.in_hand, np.full(self.in_hand.size, NEVER), self.in_hand.seconds)
+            tail = pl.concat([tail, rest.frame()])
+        return {"numbers": numbers, "breaches": self.tracker.save()}, tail
 
     def restore(self, saved: dict[str, Any], tail: pl.DataFrame) -> None:
         rules = self.options.alerts
@@ -119,6 +118,18 @@ class Timeline:
         )
         self.tail = tail if "shift" in tail.columns else tail.with_columns(shift=pl.lit(0, pl.Int64))
         self.tail = self.tail.select(*self.fresh.schema)
+
+    def _fold(self, fold: Fold, hits: Hits, clocks: Ints, seconds: Ints) -> Ints:
+        """Return the second from which each hit counts."""
+        interval = self.options.interval
+        counted_from: Ints = np.maximum(seconds, np.maximum(clocks, self.clock) - self.lateness)
+        fold.add(
+            hits,
+            enters=np.maximum(counted_from, self.tested) + 1,
+            due=(counted_from // interval + 1) * interval,
+            shift=seconds - hits.seconds,
+        )
+        return counted_from
 
     def _absorb(self) -> None:
         if self.fresh.size:

@@ -4,65 +4,96 @@ An alert for one scope looks at that scope's hits, and the errors rule at the hi
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
-from seamline.kernels.text import Ints
-from seamline.options import SCOPES
 from seamline.pipelines.traffic.alerts.rules import ERRORS, FROM_ARRIVAL, stay_from
+from seamline.pipelines.traffic.alerts.sliding import window_leaders
 from seamline.pipelines.traffic.cube import IS_ERROR
 from seamline.pipelines.traffic.tables import TOPS, as_seconds
 
 MOST_NAMED = 5
-_BATCH_ROWS = 1_000_000
 _LONGEST_NAME = 200
 
 
-def share_culprits(cube: pl.DataFrame, alerts: pl.DataFrame, window: int) -> Iterator[pl.DataFrame]:
-    """What a cube adds to each alert's window, as `alert, kind, name, hits`. An alert is its row's number.
+class Firings:
+    """The windows of the firing alerts, numbered by rule, scope and time.
 
-    Windows may overlap without limit, so they come in batches of bounded size, each alert in one batch.
+    The windows that hold a hit then have consecutive numbers, so one row, a stay, stands for them all.
     """
-    firing = alerts.with_row_index("alert").filter(state="firing").with_columns(as_seconds("at"))
-    for (rule,), ruled in firing.group_by("rule"):
-        rows = cube.filter(IS_ERROR) if rule == ERRORS else cube
-        if rule in FROM_ARRIVAL and "enters" in cube.columns:
-            rows = rows.with_columns(stay_from(window))
-        rows, begins, ends = _windows(rows, ruled, rule if rule in SCOPES else None, window)
-        sizes = ends - begins
-        batches = np.flatnonzero(np.diff((np.cumsum(sizes) - sizes) // _BATCH_ROWS, prepend=-1))
-        for low, high in pairwise([*batches.tolist(), len(sizes)]):
-            counts = sizes[low:high]
-            if not counts.any():
-                continue
-            which = np.repeat(np.arange(low, high), counts)
-            inside = rows[np.arange(len(which)) + np.repeat(ends[low:high] - np.cumsum(counts), counts)]
-            if "enters" in inside.columns:  # a late line was not there to be counted
-                arrived = inside["enters"] <= ruled["at"].gather(which)
-                inside, which = inside.filter(arrived), which[arrived.to_numpy()]
-            named = inside.lazy().with_columns(alert=ruled["alert"].gather(which))
-            yield pl.concat(
-                named.group_by("alert", name=kind).agg(pl.col("hits").sum()).with_columns(kind=pl.lit(kind))
-                for kind in TOPS
-            ).collect()
+
+    def __init__(self, alerts: pl.DataFrame, window: int, top: int) -> None:
+        firing = alerts.with_row_index("alert").filter(state="firing")
+        self.window, self.most = window, min(top, MOST_NAMED)
+        self.rows = (
+            firing.select("alert", "rule", "scope", "hits", as_seconds("at"))
+            .sort("rule", "scope", "at")
+            .with_columns(series=pl.struct("rule", "scope").rle_id().cast(pl.Int64))
+        )
+        times = self.rows["at"].to_numpy()
+        self.first, self.end = (int(times.min()), int(times.max()) + 1) if len(times) else (0, 0)
+        self.keys = self.rows.select(self._key(pl.col("at"))).to_series().to_numpy()
+
+    def counted(self, cube: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        """For each rule, the rows that it counts, with their `series` and when each `enters` and `leaves`."""
+        for (rule,), scopes in self.rows.select("rule", "scope", "series").unique().group_by("rule"):
+            rows = cube.lazy().filter(IS_ERROR) if rule == ERRORS else cube.lazy()
+            if "enters" not in cube.columns:
+                rows = rows.with_columns(enters=pl.col("second") + 1)
+            elif rule in FROM_ARRIVAL:
+                rows = rows.with_columns(stay_from(self.window))
+            rows = rows.with_columns(leaves=pl.col("second") + self.window + 1)
+            rows = rows.filter(pl.col("enters") < self.end, pl.col("leaves") > self.first)
+            if scopes["scope"][0]:
+                series = scopes.lazy().select("scope", "series")
+                rows = rows.join(series, left_on=pl.col(rule).cast(pl.String), right_on="scope", how="inner")
+            else:
+                rows = rows.with_columns(series=pl.lit(scopes["series"][0], pl.Int64))
+            yield rows.select(*TOPS, "hits", "series", "enters", "leaves").collect()
+
+    def stays(self, counted: pl.DataFrame, since: pl.Expr, until: pl.Expr) -> Iterator[pl.DataFrame]:
+        """`kind, name, first, end, hits`, a kind at a time, for the windows tested between two times."""
+        enters, leaves = pl.max_horizontal("enters", since), pl.min_horizontal("leaves", until)
+        edges = counted.select(first=self._key(enters), end=self._key(leaves))
+        first, end = (np.searchsorted(self.keys, edge.to_numpy()) for edge in edges)
+        inside = counted.with_columns(first=first, end=end).filter(first < end).lazy()
+        for kind in TOPS:
+            summed = inside.filter(pl.col(kind) != "").group_by("first", "end", name=kind).agg(pl.sum("hits"))
+            named = summed.select(
+                pl.lit(kind).alias("kind"), pl.col("name").cast(pl.String), "first", "end", "hits"
+            )
+            if (stays := named.collect()).height:
+                yield stays
+
+    def leaders(self, stays: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        """`window, name, hits, kind`, for the leaders among these names."""
+        for (kind,), some in stays.group_by("kind"):
+            yield window_leaders(some, self.most).with_columns(kind=pl.lit(kind))
+
+    def rank(self, leaders: pl.DataFrame) -> pl.DataFrame:
+        """`alert, kind, text`, from the leaders of all the names in some windows."""
+        entry = pl.format("{} ({})", pl.col("name").str.slice(0, _LONGEST_NAME), "hits")
+        ordered = leaders.sort("hits", "name", descending=[True, False])
+        texts = ordered.group_by("window", "kind").agg(text=entry.head(self.most).str.join(", "))
+        return texts.select(self.rows["alert"].gather(texts["window"]), "kind", "text")
+
+    def _key(self, time: pl.Expr) -> pl.Expr:
+        return pl.col("series") * (self.end - self.first + 1) + time.clip(self.first, self.end) - self.first
 
 
-def leaders(shares: pl.DataFrame, top: int) -> pl.DataFrame:
-    """The biggest shares of each alert and kind, in order."""
-    summed = (
-        shares.lazy().filter(pl.col("name") != "").group_by("alert", "kind", "name").agg(pl.col("hits").sum())
-    )
-    ordered = summed.sort("hits", "name", descending=[True, False])
-    is_leader = pl.int_range(pl.len()).over("alert", "kind") < min(top, MOST_NAMED)
-    return ordered.filter(is_leader).select(shares.columns).collect()
-
-
-def rank_culprits(shares: pl.DataFrame, top: int) -> pl.DataFrame:
-    """`alert, kind, text`, from all the shares of some alerts."""
-    entry = pl.format("{} ({})", pl.col("name").str.slice(0, _LONGEST_NAME), "hits")
-    return leaders(shares, top).group_by("alert", "kind").agg(text=entry.str.join(", "))
+def with_tops(alerts: pl.DataFrame, cube: pl.DataFrame, window: int, top: int) -> pl.DataFrame:
+    """For a cube that has all the hits of the alerts' windows."""
+    if not (alerts["state"] == "firing").any():
+        return add_tops(alerts, [])
+    firings = Firings(alerts, window, top)
+    ranked = [
+        firings.rank(leaders)
+        for counted in firings.counted(cube)
+        for stays in firings.stays(counted, pl.col("enters"), pl.col("leaves"))
+        for leaders in firings.leaders(stays)
+    ]
+    return add_tops(alerts, ranked)
 
 
 def add_tops(alerts: pl.DataFrame, ranked: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -76,22 +107,3 @@ def add_tops(alerts: pl.DataFrame, ranked: Sequence[pl.DataFrame]) -> pl.DataFra
         )
         alerts = alerts.with_columns(pl.when(pl.col("state") == "firing").then(named).alias(column))
     return alerts
-
-
-def _windows(
-    rows: pl.DataFrame, alerts: pl.DataFrame, scope: str | None, window: int
-) -> tuple[pl.DataFrame, Ints, Ints]:
-    """The rows ordered by scope and second, and the range of them that each alert's window holds."""
-    low, high = int(alerts["at"].to_numpy().min()) - window, int(alerts["at"].to_numpy().max())
-    key, end = pl.col("second") - low, pl.col("at") - low
-    rows = rows.filter(pl.col("second").is_between(low, high))
-    if scope:
-        names = alerts["scope"].unique()
-        bases = np.arange(len(names)) * (high - low + 1)
-        name = pl.col(scope).cast(pl.String)
-        rows = rows.filter(name.is_in(names.implode()))
-        key += name.replace_strict(names, pl.Series(bases), return_dtype=pl.Int64)
-        end += pl.col("scope").replace_strict(names, pl.Series(bases), return_dtype=pl.Int64)
-    rows = rows.select(*TOPS, "hits", *{"enters"} & set(rows.columns), key=key).sort("key")
-    keys, ends = rows["key"].to_numpy(), alerts.select(end).to_series().to_numpy()
-    return rows, np.searchsorted(keys, ends - window), np.searchsorted(keys, ends)

@@ -7,7 +7,7 @@ import narwhals as nw
 import polars as pl
 
 from seamline.options import AlertOptions, TrafficOptions
-from seamline.pipelines.traffic.alerts.culprits import add_tops, rank_culprits, share_culprits
+from seamline.pipelines.traffic.alerts.culprits import with_tops
 from seamline.pipelines.traffic.alerts.rules import COUNTS_SCHEMA, FLOOR, count_seconds, window_states
 from seamline.pipelines.traffic.tables import SCHEMAS, TOPS, as_time
 
@@ -99,6 +99,4 @@ def alerts_of(
         seen = pl.concat([seen, nothing])
     counts = nw.from_native(seen.lazy())
     states = window_states(counts, options.alerts, origin, first, last).to_native().collect()
-    alerts = tracker.advance(states, last)
-    shares = share_culprits(cube, alerts, options.alerts.window)
-    return add_tops(alerts, [rank_culprits(share, options.top) for share in shares])
+    return with_tops(tracker.advance(states, last), cube, options.alerts.window, options.top)

@@ -1,0 +1,58 @@
+import random
+from collections import Counter
+
+import polars as pl
+import pytest
+
+from seamline.engines.local import LocalEngine
+from seamline.options import AlertOptions, TrafficOptions
+from seamline.pipelines.traffic.alerts import partitioned
+from seamline.pipelines.traffic.alerts.sliding import window_leaders
+from tests.pipelines.traffic import oracle
+from tests.pipelines.traffic.oracle import START, Hit
+from tests.pipelines.traffic.test_pipeline import rows, run
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_leaders_equal_those_of_each_window_counted_alone(seed):
+    draw = random.Random(seed)
+    names = [f"{draw.choice('aBé')}{number}" for number in range(draw.choice([1, 2, 7, 60]))]
+    firsts = [draw.randrange(40) for _ in range(draw.choice([0, 1, 20, 200]))]
+    stays = [(draw.choice(names), at, at + draw.randint(1, 15), draw.randint(-2, 4)) for at in firsts]
+    expected = []
+    for window in range(60):
+        sums = Counter()
+        for name, first, end, hits in stays:
+            sums[name] += hits * (first <= window < end)
+        ranked = sorted((+sums).items(), key=lambda entry: (-entry[1], entry[0]))
+        expected += [(window, *entry) for entry in ranked[:3]]
+    frame = pl.DataFrame(stays, ["name", "first", "end", "hits"], orient="row")
+    assert window_leaders(frame, 3).rows() == expected
+
+
+def flapping(seconds):
+    """Two hits in every other second, each from a new client, keep an odd window at its threshold."""
+    times = [second for second in range(0, seconds, 2) for _ in range(2)]
+    return [Hit(START + at, f"10.0.{n // 256}.{n % 256}", f"/{n % 7}") for n, at in enumerate(times)]
+
+
+def test_long_windows_that_flap_match_the_oracle(engine, write):
+    hits = flapping(400)
+    options = TrafficOptions(alerts=AlertOptions(window=101, threshold=1, per=(("section", 0.14),)))
+    engine.grain = 2e-4
+    found = rows(run(engine, write, hits, options, ["alerts"]), "alerts")
+    assert found == oracle.alerts(hits, options.alerts)
+    assert len(found) > 300
+
+
+def test_what_crosses_partitions_does_not_grow_with_firings_times_clients(write, monkeypatch):
+    sent, deal = [], partitioned.deal
+    monkeypatch.setattr(
+        partitioned, "deal", lambda some, parts: sent.append(some.height) or deal(some, parts)
+    )
+    hits = flapping(4000)
+    with LocalEngine() as engine:
+        engine.grain = 3e-3
+        options = TrafficOptions(alerts=AlertOptions(window=2001, threshold=1))
+        assert len(rows(run(engine, write, hits, options, ["alerts"]), "alerts")) > 1900
+    assert 0 < sum(sent) < 25 * len(hits)
