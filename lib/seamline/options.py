@@ -15,8 +15,10 @@ from seamline.fields import SCOPES as SCOPES
 
 # The tables of traffic, in the order that the monitor writes the rows of one moment.
 TABLES = ("reports", "networks", "clients", "alerts")
+TABLE_FORMS = ("csv", "jsonl", "parquet")
 COMPRESSIONS = ("gz", "bz2", "xz", "zst")
 DAY = 86_400
+MAX_REJECTS = 0.5  # the share of its lines that a batch run may reject
 
 
 def _require(condition: bool, message: str) -> None:
@@ -177,6 +179,8 @@ class TrafficOptions:
     fields: tuple[tuple[str, str], ...] = ()
     times: TimeOptions = field(default_factory=TimeOptions)
     alerts: AlertOptions = field(default_factory=AlertOptions)
+    input_format: str | None = None
+    explain: bool = False
 
     def __post_init__(self) -> None:
         _require(1 <= self.interval <= 366 * DAY, "the interval must be from 1 second to 366 days")

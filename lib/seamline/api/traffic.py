@@ -1,16 +1,16 @@
 """`seamline.traffic` and `seamline.hits`."""
 
-import contextlib
-from collections.abc import Callable, Collection, Iterator, Mapping
+import os
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 from typing import Any, TypedDict, Unpack
 
+from seamline.api.caller import OutputSettings, caller, refuse_unknown
 from seamline.api.frames import Call, Frame, Input, listed, start_call
-from seamline.engines.base import Parts
 from seamline.errors import UsageError
-from seamline.fields import GROUPS
 from seamline.options import (
+    MAX_REJECTS,
     TABLES,
     AlertOptions,
     ListOptions,
@@ -20,15 +20,9 @@ from seamline.options import (
     parse_share,
     parse_time,
 )
-from seamline.pipelines.traffic.pipeline import Traffic, plan_reading
-from seamline.pipelines.traffic.reading.accounting import counts_of, report_lines
 from seamline.pipelines.traffic.reading.clients import ClientLists
-from seamline.pipelines.traffic.reading.frames import hits_frame, parse_frame
-from seamline.pipelines.traffic.reading.hits import Reading
 from seamline.pipelines.traffic.reading.lists import ListInputs
-from seamline.pipelines.traffic.reading.reader import Parsed, parse_files
-from seamline.pipelines.traffic.tables import SCHEMAS
-from seamline.sources.finding import once_each
+from seamline.pipelines.traffic.run import TrafficRequest, list_hits, run
 
 Duration = int | str | timedelta
 _DURATIONS = {"interval", "window", "hold"}
@@ -39,6 +33,8 @@ class ReadSettings(TypedDict, total=False):
     """Each is the option of `seamline traffic` with the same name."""
 
     log_format: str | None
+    input_format: str | None
+    explain: bool
     fields: Mapping[str, str]
     since: str | datetime | None
     until: str | datetime | None
@@ -46,6 +42,7 @@ class ReadSettings(TypedDict, total=False):
     time_format: str | None
     networks: Input
     label: str | int | None
+    columns: str | int | Sequence[str | int] | None
     exclude: Input
     trusted_proxies: Input
     skip_bad: bool
@@ -65,6 +62,12 @@ class TrafficSettings(ReadSettings, total=False):
     hold: Duration
 
 
+class BatchSettings(TrafficSettings, OutputSettings, total=False):
+    table: str | None
+    rejects: str | os.PathLike[str] | None
+    max_rejects: float | str
+
+
 @dataclass(frozen=True)
 class TrafficResult:
     """The tables, and how many lines were read, counted, excluded and rejected."""
@@ -81,75 +84,72 @@ def traffic(
     *,
     spark: Any = None,
     tables: Collection[str] = TABLES,
-    **settings: Unpack[TrafficSettings],
+    **settings: Unpack[BatchSettings],
 ) -> TrafficResult:
     """Reports and alerts over log files, DataFrames of hits, or DataFrames of log lines.
 
-    Asking for fewer `tables` is faster; the others are None.
+    Asking for fewer `tables` is faster; the others are None. With `to`, they all are.
     """
-    tables = listed(tables if isinstance(tables, str) else list(tables))
-    if not set(tables) <= set(TABLES):
-        raise UsageError(f"a table is one of {', '.join(TABLES)}")
-    options = traffic_options(settings, TrafficSettings.__optional_keys__)
-    with _start(inputs, spark, settings, lambda lists: plan_reading(options, lists, tables)) as run:
-        result = Traffic.fold(run.call.engine, run.parsed, run.reading, tables)
-        report_lines(result.tallies, run.names, run.reading)
-        frames = {name: run.call.result(result.output(name)) for name in tables}
-        return TrafficResult(counts_of(result.tallies), **frames)
+    options = traffic_options(settings, BatchSettings.__optional_keys__)
+    returns = _returned(listed(tables if isinstance(tables, str) else list(tables)), settings)
+    given, max_rejects = listed(inputs), parse_share(settings.get("max_rejects"))
+    with start_call([*given, *_list_inputs(settings)], spark) as call:
+        request = TrafficRequest(
+            _adopted(call, given),
+            options,
+            _find_lists(call, settings),
+            table=settings.get("table"),
+            rejects=next(iter(listed(settings.get("rejects"))), None),
+            max_rejects=MAX_REJECTS if max_rejects is None else max_rejects,
+        )
+        outcome = run(request, caller(call.engine, "traffic", {"inputs": given, **settings}, returns)).outcome
+        frames = {name: call.give_back(table) for name, table in outcome.tables.items()}
+        return TrafficResult(outcome.counts, **frames)
 
 
 def hits(inputs: Input, *, spark: Any = None, **settings: Unpack[ReadSettings]) -> Frame:
     """One row for each hit: `time, client, network, host, method, path, section, status, bytes`."""
-    options = traffic_options(settings, ReadSettings.__optional_keys__)
-    with _start(inputs, spark, settings, lambda lists: Reading(options, lists, GROUPS)) as run:
-        reading = run.reading
-        framed = run.parsed.map(lambda parsed: (hits_frame(parsed.hits, reading), parsed.tally))
-        kept, tallies = framed.keep(lambda pair: pair[1])
-        report_lines(tallies, run.names, reading)
-        return run.call.give_back(kept.map(lambda pair: pair[0]).frame(SCHEMAS["hits"]))
+    given, options = listed(inputs), traffic_options(settings, ReadSettings.__optional_keys__)
+    with start_call([*given, *_list_inputs(settings)], spark) as call:
+        request = TrafficRequest(_adopted(call, given), options, _find_lists(call, settings))
+        outcome = list_hits(request, caller(call.engine, "hits", {"inputs": given, **settings}, ["hits"]))
+        return call.give_back(outcome.tables["hits"])
 
 
-@dataclass(frozen=True)
-class _Run:
-    call: Call
-    reading: Reading
-    parsed: Parts[Parsed]
-    names: list[str]
+def _returned(tables: Sequence[str], settings: BatchSettings) -> Sequence[str]:
+    table = settings.get("table")
+    if not {*tables, table} <= {*TABLES, None}:
+        raise UsageError(f"a table is one of {', '.join(TABLES)}")
+    if set(tables) != set(TABLES) and (table or settings.get("to")):
+        raise UsageError("tables= says which tables to return; with to=, name one with table= alone")
+    return [table] if table else tables
 
 
-@contextlib.contextmanager
-def _start(
-    inputs: Input, spark: Any, settings: Mapping[str, Any], plan: Callable[[ClientLists], Reading]
-) -> Iterator[_Run]:
-    given, lists = listed(inputs), [listed(settings.get(name)) for name in _LISTS]
-    if not given:
-        raise UsageError("give at least one input")
-    with start_call([*given, *(one for some in lists for one in some)], spark) as call:
-        reading = plan(load_lists(call, settings))
-        sources = once_each(call.sources([one for one in given if isinstance(one, str)]))
-        names = [source.name for source in sources]
-        parsed = [parse_files(call.engine, sources, reading)] if sources else []
-        for frame in (one for one in given if not isinstance(one, str)):
-            names.append(f"DataFrame {len(names) - len(sources) + 1}")
-            parsed.append(parse_frame(call.engine, call.adopt(frame), len(names) - 1, names[-1], reading))
-        yield _Run(call, reading, call.engine.chain(parsed), names)
+def _adopted(call: Call, inputs: Input) -> list[Any]:
+    return [one if isinstance(one, str) else call.adopt(one) for one in listed(inputs)]
+
+
+def _list_inputs(settings: Mapping[str, Any]) -> list[Any]:
+    return listed([settings.get(name) for name in _LISTS])
+
+
+def _find_lists(call: Call, settings: Mapping[str, Any]) -> ListInputs:
+    networks, exclude, proxies = (_adopted(call, settings.get(name)) for name in _LISTS)
+    label, columns = settings.get("label"), settings.get("columns")
+    options = ListOptions(
+        columns=tuple(columns.split(",") if isinstance(columns, str) else map(str, listed(columns))),
+        label=None if label is None else str(label),
+        skip_bad=settings.get("skip_bad", False),
+    )
+    return ListInputs.find(networks, exclude, proxies, options)
 
 
 def load_lists(call: Call, settings: Mapping[str, Any]) -> ClientLists:
-    networks, exclude, proxies = (
-        [one if isinstance(one, str) else call.adopt(one) for one in listed(settings.get(name))]
-        for name in _LISTS
-    )
-    label = settings.get("label")
-    options = ListOptions(
-        label=None if label is None else str(label), skip_bad=settings.get("skip_bad", False)
-    )
-    return ListInputs.find(networks, exclude, proxies, options).load(call.engine)
+    return _find_lists(call, settings).load(call.engine)
 
 
 def traffic_options(settings: Mapping[str, Any], known: Collection[str]) -> TrafficOptions:
-    if unknown := sorted(set(settings) - set(known)):
-        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    refuse_unknown(settings, known)
     values = dict(settings) | {name: tuple(settings.get(name, {}).items()) for name in ("per", "fields")}
     values |= {name: parse_time(settings.get(name)) for name in ("since", "until")}
     values |= {name: parse_duration(settings[name]) for name in _DURATIONS & set(settings)}

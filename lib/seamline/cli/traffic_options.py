@@ -11,6 +11,7 @@ from seamline.cli import shared
 from seamline.errors import UsageError
 from seamline.fields import LOGGED, SCOPES
 from seamline.options import (
+    MAX_REJECTS,
     TABLES,
     AlertOptions,
     ListOptions,
@@ -122,6 +123,8 @@ _report_options = shared.group(
         metavar="FORMAT",
         help="An nginx log_format or Apache LogFormat. Default: found for each file.",
     ),
+    click.option("--input-format", metavar="NAME", help="The inputs' format. Default: found for each file."),
+    click.option("--explain", is_flag=True, help="Say how each input was read, with one line's fields."),
     click.option(
         "--field",
         "fields",
@@ -176,6 +179,14 @@ table_option = click.option(
     help="Write one table, by default as CSV. Default for csv, jsonl and parquet: reports.",
 )
 fail_on_alert_option = click.option(
-    "--fail-on-alert", is_flag=True, help=f"Exit with {ALERT_FIRED} if any alert fired."
+    "--fail-on-alert", is_flag=True, help=f"Exit with {ALERT_FIRED} if any alert was firing."
+)
+max_rejects_option = click.option(
+    "--max-rejects",
+    metavar="SHARE",
+    default=f"{MAX_REJECTS:.0%}",
+    show_default=True,
+    callback=lambda _, __, text: parse_share(text),
+    help="Fail, and write nothing, if more than this share of the lines is rejected.",
 )
 rejects_option = click.option("--rejects", metavar="FILE", help="Keep each rejected line in this file.")

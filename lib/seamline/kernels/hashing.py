@@ -14,6 +14,7 @@ _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(8)] + [-1], np.in
 _HEAD = 16  # the bytes of a text that its entry holds
 _FIRST_WORD, _SECOND_WORD, _START, _END = range(4)
 _REMEMBERED = 1 << 16
+_FULL = 1 << 62
 
 
 class Vocabulary:
@@ -67,6 +68,7 @@ class Sums:
     """The hits and bytes of each key, a key being `width` integers.
 
     To stay in cache it forgets its keys after every `_REMEMBERED` rows, so a key may have several.
+    A key also gets a new row when its bytes reach `_FULL`, so no sum overflows.
     """
 
     def __init__(self, width: int) -> None:
@@ -168,7 +170,7 @@ def _sum(keys: tuple[Ints, ...], sizes: Ints, seed: int, slots: Array, cells: In
                 cell, differs = count & ~low_bits | slots[slot] & low_bits, 0
                 for part in range(width):
                     differs |= cells[part, cell] ^ keys[part][row]
-                if not differs:
+                if not differs and cells[width + 1, cell] < _FULL:
                     cells[width, cell] += 1
                     cells[width + 1, cell] += sizes[row]
                     break

@@ -1,7 +1,6 @@
 """The scanner for JSON lines: the values at given key paths, found without building objects."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -50,15 +49,6 @@ def json_values(lines: Spans, paths: Sequence[KeyPath]) -> tuple[list[Spans], Ar
     whole = np.empty(lines.size, np.bool_)
     _scan(data, lines.starts, lines.ends, hashes, ints(MAX_DEPTH), starts, ends, whole)
     return [Spans(data, *bounds) for bounds in zip(starts, ends, strict=True)], whole
-
-
-def key_paths(value: Any, above: KeyPath = ()) -> Iterator[KeyPath]:
-    """The paths of the plain values in a parsed object."""
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield from key_paths(inner, (*above, key))
-    elif above:
-        yield above
 
 
 def _path_hash(path: KeyPath) -> int:

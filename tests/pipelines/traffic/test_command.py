@@ -57,7 +57,8 @@ def test_every_line_is_accounted_for_and_rejects_are_kept(cli, write, tmp_path):
     write(
         gzip.compress(b"".join([Hit(START).line.encode(), b"\n", *bad, Hit(START - 1).line.encode()])), "a.gz"
     )
-    done = cli("traffic", "a.gz", "--since", START, "--rejects", "bad.txt", "--table", "clients")
+    rejects = ["--rejects", "bad.txt", "--max-rejects", "60%"]
+    done = cli("traffic", "a.gz", "--since", START, *rejects, "--table", "clients")
     assert done.stdout == b"client,network,hits,bytes\n192.0.2.1,,1,5\n"
     assert (tmp_path / "bad.txt").read_bytes() == b"".join(bad)
     for note in (

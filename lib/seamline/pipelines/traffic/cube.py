@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from seamline.errors import notes
 from seamline.fields import FIELDS, GROUPS, FieldType
 from seamline.fields import NONE as NONE
 from seamline.kernels.hashing import Sums, Vocabulary
@@ -19,9 +20,23 @@ from seamline.pipelines.traffic.reading.columns import column_type, text_column
 from seamline.pipelines.traffic.reading.hits import DIMENSIONS, Hits, Reading
 
 AS_TEXT = pl.selectors.categorical().cast(pl.String)
-TOTALS = (pl.col("hits").sum(), pl.col("bytes").sum())
+FOREVER = 1 << 40
+MOST_SUMMED = 9 * 10**18  # the bytes that a column of 64 bits holds, with room for rounding
 IS_ERROR = pl.col("status").is_between(500, 599)
 _TEXT = pl.String()
+
+
+def _capped(sums: pl.Series) -> pl.Series:
+    if (sums > MOST_SUMMED).any():
+        notes.warning(f"a row has {sums.max()!s} bytes, more than a table holds, and says {MOST_SUMMED}")
+    return sums.clip(upper_bound=MOST_SUMMED).cast(pl.Int64)
+
+
+# For the monitor, which no input may stop. A batch run refuses that many bytes before it sums them.
+TOTALS = (
+    pl.col("hits").sum(),
+    pl.col("bytes").cast(pl.Int128).sum().map_batches(_capped, pl.Int64, is_elementwise=True),
+)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
-"""A task folds the hits that it reads into cubes of bounded size."""
+"""A task folds the hits that it reads into cubes of bounded size, one for each fold of the run."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
-from seamline.pipelines.traffic.cube import Fold, PackedCube
-from seamline.pipelines.traffic.reading.hits import Reading
+from seamline.pipelines.traffic.cube import FOREVER, Fold, PackedCube
+from seamline.pipelines.traffic.query import Query
+from seamline.pipelines.traffic.reading.hits import Hits, Reading
 from seamline.pipelines.traffic.reading.reader import Parsed
 from seamline.sources.rejects import Tally
 
@@ -14,34 +15,46 @@ _REJECTED_LINES = 50_000
 
 @dataclass
 class Folded:
-    """A cube, and what became of the lines that it came from."""
+    """The cubes of some lines, and what became of those lines."""
 
-    cube: PackedCube
-    tallies: list[Tally] = field(default_factory=list)
-    rejected: bytes = b""
+    cubes: list[PackedCube]
+    tallies: list[Tally]
+    rejected: bytes
 
     @property
     def nbytes(self) -> int:
-        return self.cube.nbytes + len(self.rejected)
+        return sum(cube.nbytes for cube in self.cubes) + len(self.rejected)
 
 
 def fold_parsed(
-    parsed: Iterable[Parsed], reading: Reading, grain: int, keep_rejected: bool
+    parsed: Iterable[Parsed], reading: Reading, queries: Sequence[Query], keep_rejected: bool
 ) -> Iterator[Folded]:
-    """Fold all of a task's hits, starting a new cube whenever one grows large."""
-    fold, tallies, rejected = Fold(reading, grain), list[Tally](), list[bytes]()
+    """Fold all of a task's hits, starting new cubes whenever they grow large."""
+    folds, tallies, rejected = _new_folds(reading, queries), list[Tally](), list[bytes]()
     for some in parsed:
-        fold.add(some.hits)
+        for query, fold in zip(queries, folds, strict=True):
+            fold.add(_meeting(query, some.hits))
         tallies.append(some.tally)
         rejected += some.rejected if keep_rejected else ()
-        if fold.size > _CUBE_ROWS or len(rejected) > _REJECTED_LINES:
-            yield _piece(fold, tallies, rejected)
-            fold, tallies, rejected = Fold(reading, grain), [], []
+        if any(fold.size > _CUBE_ROWS for fold in folds) or len(rejected) > _REJECTED_LINES:
+            yield _piece(folds, tallies, rejected)
+            folds, tallies, rejected = _new_folds(reading, queries), [], []
     if tallies:
-        yield _piece(fold, tallies, rejected)
+        yield _piece(folds, tallies, rejected)
 
 
-def _piece(fold: Fold, tallies: Sequence[Tally], rejected: Sequence[bytes]) -> Folded:
+def _new_folds(reading: Reading, queries: Sequence[Query]) -> list[Fold]:
+    return [Fold(replace(reading, dimensions=query.by), query.interval or FOREVER) for query in queries]
+
+
+def _meeting(query: Query, hits: Hits) -> Hits:
+    for condition in query.where:
+        met = condition(hits)
+        hits = hits if met.all() else hits.take(met)
+    return hits
+
+
+def _piece(folds: Sequence[Fold], tallies: Sequence[Tally], rejected: Sequence[bytes]) -> Folded:
     """Neighbouring tallies of one input are joined, since they all go to the driver."""
     joined: list[Tally] = []
     for tally in tallies:
@@ -50,4 +63,4 @@ def _piece(fold: Fold, tallies: Sequence[Tally], rejected: Sequence[bytes]) -> F
         joined[-1].reject(0, tally.rejects)
         joined[-1].counts.update(tally.counts)
         joined[-1].lines += tally.lines
-    return Folded(fold.packed(), joined, b"".join(line + b"\n" for line in rejected))
+    return Folded([fold.packed() for fold in folds], joined, b"".join(line + b"\n" for line in rejected))

@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
 from itertools import islice
 
-from seamline.errors import notes
+from seamline.errors import SeamlineError, notes
+from seamline.pipelines.traffic.cube import MOST_SUMMED
 from seamline.pipelines.traffic.reading.hits import Reading
 from seamline.sources.rejects import SHOWN, Tally, name_rejects, total
 
@@ -36,6 +38,28 @@ def idle_options(counts: Counter[str], reading: Reading) -> list[str]:
         for field, option in reading.relied_on.items()
         if counts["counted"] and not counts[f"with {field}"]
     ]
+
+
+def refuse_too_many_bytes(tallies: Sequence[Tally], names: Sequence[str]) -> None:
+    """If the total fits in 64 bits, so does every sum of a part of it."""
+    if (size := total(tallies)["bytes"]) > MOST_SUMMED:
+        most = max(tallies, key=lambda tally: tally.counts["bytes"]).input
+        raise SeamlineError(
+            f"{names[most]}: the sizes add up to {size} bytes, past the limit of {MOST_SUMMED}; "
+            "if they are not sizes, name the right field with --field bytes=NAME or --log-format"
+        )
+
+
+def refuse_too_many_rejects(tallies: Sequence[Tally], names: Sequence[str], most: float) -> None:
+    """Headers, comments and blank lines count for neither side."""
+    counts = total(tallies)
+    rejected, lines = counts["rejected"], counts["read"] - counts["skipped"]
+    if rejected > Fraction(str(most)) * lines:
+        first = "".join(f"\n{reject}" for reject in islice(name_rejects(tallies, names), SHOWN))
+        raise SeamlineError(
+            f"{rejected} of {lines} lines were rejected, more than --max-rejects allows ({most * 100:g}%); "
+            f"give --log-format or --field, or --max-rejects 100% to go on without them{first}"
+        )
 
 
 def report_lines(tallies: Sequence[Tally], names: Sequence[str], reading: Reading) -> None:

@@ -1,6 +1,6 @@
 """Hits from DataFrames, and hits as a DataFrame."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from functools import reduce
 from typing import Any
 
@@ -23,7 +23,7 @@ from seamline.pipelines.traffic.reading.reader import Parsed
 from seamline.pipelines.traffic.recognising.formats import are_times_of_day, with_date
 from seamline.pipelines.traffic.recognising.names import check_given, describes_hits, match_names
 from seamline.pipelines.traffic.tables import SCHEMAS
-from seamline.sources.rejects import SHOWN, Reject, Tally
+from seamline.sources.rejects import Reject, Tally
 
 _LINE_COLUMNS = ("value", "line", "record", "message", "log")
 _SAMPLE_ROWS = 1000
@@ -75,10 +75,10 @@ def _lines(rows: pl.DataFrame) -> Spans:
 
 def _parse_lines(rows: pl.DataFrame, index: int, parser: Parser) -> Iterator[Parsed]:
     for some in rows.iter_slices(_CHUNK_ROWS):
-        tally = Tally(index)
-        hits = parser.parse(_lines(some), tally)
+        tally, rejected = Tally(index), list[bytes]()
+        hits = parser.parse(_lines(some), tally, rejected)
         tally.rejects = [reject._replace(line=-1) for reject in tally.rejects]  # rows have no numbers
-        yield Parsed(hits, tally)
+        yield Parsed(hits, tally, rejected)
 
 
 def _parse_columns(rows: pl.DataFrame, index: int, parser: Parser) -> Iterator[Parsed]:
@@ -92,14 +92,12 @@ def _parse_columns(rows: pl.DataFrame, index: int, parser: Parser) -> Iterator[P
         tally = Tally(index, some.height)
         tally.counts["read"] = some.height
         bad = np.flatnonzero(~good)
-        tally.reject(len(bad), _examples(some, bad[:SHOWN].tolist(), checks))
-        yield Parsed(admit(hits.take(good), parser.reading, tally), tally)
-
-
-def _examples(rows: pl.DataFrame, bad: Sequence[int], checks: Mapping[str, Any]) -> Iterator[Reject]:
-    for row in bad:
-        cause = next(cause for cause, passed in checks.items() if not passed[row])
-        yield Reject(-1, cause, ", ".join(map(str, rows.row(row))).encode())
+        rejected = [", ".join(map(str, row)).encode() for row in some[bad].iter_rows()]
+        causes = (next(cause for cause, passed in checks.items() if not passed[row]) for row in bad)
+        tally.reject(
+            len(bad), (Reject(-1, cause, text) for cause, text in zip(causes, rejected, strict=True))
+        )
+        yield Parsed(admit(hits.take(good), parser.reading, tally), tally, rejected)
 
 
 def _stamps(rows: pl.DataFrame, parser: Parser) -> Stamps:

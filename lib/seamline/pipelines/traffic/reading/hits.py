@@ -19,6 +19,7 @@ from seamline.sources.rejects import Tally
 # What a text report groups by. A monitor's state has these columns, in this order.
 DIMENSIONS = ("section", "method", "status", "client", "network", "host")
 _NANOS = 10**9
+_BEFORE, _WITHIN, _AFTER = -1, 0, 1  # a hit's `side` of `--since` and `--until`
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Reading:
     options: TrafficOptions
     lists: ClientLists = ClientLists()  # noqa: RUF009
     dimensions: Collection[str] = DIMENSIONS
+    sees_past_bounds: bool = False  # whether hits outside `--since` and `--until` stay, for the alert rules
 
     @cached_property
     def needed(self) -> tuple[HitField, ...]:
@@ -133,17 +135,44 @@ def admit(hits: Hits, reading: Reading, tally: Tally) -> Hits:
         has_it = hits.numbers[field] > 0 if texts is None else texts.ends - texts.starts > len("-")
         tally.counts[f"with {field}"] += int(np.count_nonzero(has_it))
     if times.since or times.until:
-        since, until = (_before(hits, bound) for bound in times.bounds)
-        hits = _without(hits, since | ~until, "out_of_time", tally)
+        hits = _bounded(hits, reading, tally)
     if lists.exclude is not None:
-        hits = _without(hits, find_all(lists.exclude, hits.texts["client"]) >= 0, "listed", tally)
+        listed = find_all(lists.exclude, hits.texts["client"]) >= 0
+        _exclude(listed & is_in_time(hits), "listed", tally)
+        hits = _without(hits, listed)
+    if reading.sees_past_bounds:
+        # One hit after `--until` shows that the log goes on, so that the rules are tested up to then.
+        later = hits.numbers["side"] == _AFTER
+        hits = _without(hits, later & (np.cumsum(later) > 1))
     for needed in reading.needed:
         if needed.derive:
             hits.texts[needed.name] = derived(needed, hits.texts[needed.source])
         elif needed.type is FieldType.LABEL and lists.networks is not None:
             hits.numbers[needed.name] = np.maximum(find_all(lists.networks, hits.texts[needed.source]), -1)
-    tally.counts["counted"] += hits.size
+    sizes = hits.numbers["bytes"][is_in_time(hits)] if reading.sees_past_bounds else hits.numbers["bytes"]
+    tally.counts.update(counted=len(sizes), bytes=_exact_sum(sizes))
     return hits
+
+
+def is_in_time(hits: Hits) -> Array:
+    """Which hits are from `--since` up to `--until`."""
+    return hits.numbers["side"] == _WITHIN if "side" in hits.numbers else np.ones(hits.size, np.bool_)
+
+
+def _bounded(hits: Hits, reading: Reading, tally: Tally) -> Hits:
+    """Count the hits outside the bounds, and drop them or mark the side that they are on."""
+    before_since, before_until = (_before(hits, bound) for bound in reading.options.times.bounds)
+    outside = before_since | ~before_until
+    _exclude(outside, "out_of_time", tally)
+    if not reading.sees_past_bounds:
+        return _without(hits, outside)
+    hits.numbers["side"] = np.select([before_since, before_until], [_BEFORE, _WITHIN], _AFTER)
+    return hits
+
+
+def _exact_sum(sizes: Ints) -> int:
+    fits = int(sizes.max(initial=0)) * len(sizes) <= np.iinfo(np.int64).max
+    return int(sizes.sum()) if fits else sum(sizes.tolist())
 
 
 def _before(hits: Hits, nanoseconds: int) -> Array:
@@ -152,7 +181,10 @@ def _before(hits: Hits, nanoseconds: int) -> Array:
     return before
 
 
-def _without(hits: Hits, dropped: Array, reason: str, tally: Tally) -> Hits:
-    count = int(np.count_nonzero(dropped))
+def _exclude(rows: Array, reason: str, tally: Tally) -> None:
+    count = int(np.count_nonzero(rows))
     tally.counts.update({reason: count, "excluded": count})
-    return hits.take(~dropped) if count else hits
+
+
+def _without(hits: Hits, dropped: Array) -> Hits:
+    return hits.take(~dropped) if dropped.any() else hits

@@ -50,7 +50,7 @@ def _page(facts: Facts, summaries: list[PageSummary]) -> bytes:
     summary, episodes = combine(summaries), _episodes(alerts)
     data, period = None, "No hits"
     if summary.buckets.height:
-        shaded = episodes.select("at", pl.col("until").fill_null(last + 1)).rows()
+        shaded = episodes.select("at", pl.col("until").fill_null(pl.max_horizontal("at", last + 1))).rows()
         data = chart_data(summary, options.alerts, shaded, first, last)
         period = _period(summary, first, last)
     style = _asset("uPlot.min.css") + _asset("page.css")

@@ -5,7 +5,7 @@ import polars as pl
 from seamline.errors import inert
 from seamline.options import TrafficOptions
 from seamline.pipelines.traffic.alerts.rules import ERRORS, FLOOR, TRAFFIC
-from seamline.pipelines.traffic.cube import IS_ERROR, NONE
+from seamline.pipelines.traffic.cube import IS_ERROR, MOST_SUMMED, NONE
 from seamline.pipelines.traffic.tables import TOPS, as_seconds, as_time, start_of
 
 _BUSIEST = 3  # clients, networks and hosts in a report
@@ -98,6 +98,8 @@ def _alert_details() -> pl.Expr:
 
 
 def _reports(cube: pl.DataFrame, options: TrafficOptions) -> list[pl.LazyFrame]:
+    if cube["bytes"].cast(pl.Float64).sum() > MOST_SUMMED:
+        cube = cube.cast({"bytes": pl.Int128})
     rows = cube.lazy().with_columns(start_of(options.interval), errors=pl.col("hits") * IS_ERROR)
     cells = rows.group_by("start", "section", "method", "status").agg(_SUMS).collect().lazy()
     totals = (

@@ -1,0 +1,106 @@
+"""Traffic: read hits, fold them for each query, and derive each result from the folds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from seamline.destinations.base import Catalogue
+from seamline.engines.base import Engine, Parts
+from seamline.engines.choice import Demand
+from seamline.errors import UsageError, notes
+from seamline.fields import GROUPS
+from seamline.options import MAX_REJECTS, TABLE_FORMS, TABLES, OutputOptions, TrafficOptions
+from seamline.pipelines.job import Caller, Outcome, start_job
+from seamline.pipelines.traffic.pipeline import REJECTS, Traffic, plan_reading, presets
+from seamline.pipelines.traffic.reading.accounting import counts_of, refuse_too_many_rejects, report_lines
+from seamline.pipelines.traffic.reading.hits import Reading
+from seamline.pipelines.traffic.reading.lists import ListInputs
+from seamline.pipelines.traffic.reading.reader import Parsed, parse_files
+from seamline.pipelines.traffic.tables import as_output
+from seamline.sources.files import Source
+from seamline.sources.finding import find_sources, hold_pipes, once_each
+
+
+@dataclass(frozen=True)
+class TrafficRequest:
+    """`inputs` are names, or DataFrames of the caller's engine."""
+
+    inputs: Sequence[Any]
+    options: TrafficOptions
+    lists: ListInputs
+    table: str | None = None
+    rejects: str | None = None
+    max_rejects: float = MAX_REJECTS
+    fail_on_alert: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.inputs:
+            raise UsageError("give at least one input")
+        if not 0 <= self.max_rejects <= 1:
+            raise UsageError("the share of rejects must be from 0 to 1, such as 0.05 or 5%")
+
+
+class Verdict(NamedTuple):
+    outcome: Outcome
+    fails: bool  # for `fail_on_alert`
+
+
+def run(request: TrafficRequest, caller: Caller) -> Verdict:
+    catalogue, sources, fails = _catalogue(request, caller.output), _sources(request), False
+    rejects = {REJECTS: request.rejects} if request.rejects else {}
+    with start_job(caller, [*sources, *request.lists.files], catalogue, Demand(), rejects) as job:
+        wanted = [name for name in presets(request.options) if job.wants(name)]
+        needed = [*wanted, "alerts"] if request.fail_on_alert else wanted
+        reading = plan_reading(request.options, request.lists.load(job.engine), needed, is_batch=True)
+        parsed, names = _parse(job.engine, request, sources, reading)
+        traffic = Traffic.fold(job.engine, parsed, reading, needed, names)
+        refuse_too_many_rejects(traffic.tallies, names, request.max_rejects)
+        fails = request.fail_on_alert and not traffic.alerts.with_carried.is_empty()
+        job.deliver([traffic.output(name) for name in wanted], counts_of(traffic.tallies))
+        if "alerts" in traffic.queries and (carried := traffic.alerts.carried.height):
+            notes.info(f"alerts that fired before --since and had not resolved by then: {carried}")
+        report_lines(traffic.tallies, names, reading)
+    return Verdict(job.outcome, fails)
+
+
+def list_hits(request: TrafficRequest, caller: Caller) -> Outcome:
+    """The `hits` table, which is not folded."""
+    from seamline.pipelines.traffic.reading.frames import hits_frame
+
+    sources = _sources(request)
+    with start_job(caller, sources, Catalogue({}), Demand()) as job:
+        reading = Reading(request.options, request.lists.load(job.engine), GROUPS)
+        parsed, names = _parse(job.engine, request, sources, reading)
+        framed = parsed.map(lambda some: (hits_frame(some.hits, reading), some.tally))
+        kept, tallies = framed.keep(lambda pair: pair[1])
+        job.deliver([as_output("hits", kept.map(lambda pair: pair[0]))], counts_of(tallies))
+        report_lines(tallies, names, reading)
+    return job.outcome
+
+
+def _catalogue(request: TrafficRequest, output: OutputOptions) -> Catalogue:
+    table = request.table
+    if table and output.format in ("text", "html"):
+        raise UsageError(f"--table goes with {', '.join(TABLE_FORMS)}, not {output.format}")
+    if request.rejects in (output.to or ("-",)):
+        raise UsageError("--rejects needs a file of its own")
+    forms = dict.fromkeys(TABLE_FORMS, table or "reports") | {"html": "page"}
+    return Catalogue(forms if table else {"text": "text"} | forms, TABLES)
+
+
+def _sources(request: TrafficRequest) -> list[Source]:
+    return once_each(find_sources([given for given in request.inputs if isinstance(given, str)]))
+
+
+def _parse(
+    engine: Engine, request: TrafficRequest, sources: Sequence[Source], reading: Reading
+) -> tuple[Parts[Parsed], list[str]]:
+    """The hits of the files and then of the DataFrames, and the name of each of those inputs."""
+    names = [source.name for source in sources]
+    parsed = [parse_files(engine, hold_pipes(engine, sources), reading)] if sources else []
+    for number, frame in enumerate((given for given in request.inputs if not isinstance(given, str)), 1):
+        from seamline.pipelines.traffic.reading.frames import parse_frame
+
+        names.append(f"DataFrame {number}")
+        parsed.append(parse_frame(engine, frame, len(names) - 1, names[-1], reading))
+    return parsed[0] if len(parsed) == 1 else engine.chain(parsed), names
