@@ -19,6 +19,7 @@ TABLE_FORMS = ("csv", "jsonl", "parquet")
 COMPRESSIONS = ("gz", "bz2", "xz", "zst")
 DAY = 86_400
 MAX_REJECTS = 0.5  # the share of its lines that a batch run may reject
+_AGO = re.compile(r"(?i)[\d.]+ ?(?:s|m|min|h|d)")  # without a unit, a number is a date or epoch seconds
 
 
 def _require(condition: bool, message: str) -> None:
@@ -107,8 +108,11 @@ def find_zone(name: str) -> tzinfo:
         raise UsageError(f"unknown time zone {name!r}; use a name such as Europe/Paris, or +02:00") from None
 
 
-def parse_time(value: str | datetime | None) -> datetime | None:
-    """An ISO 8601 time or epoch seconds, in UTC unless it says otherwise."""
+def parse_time(value: str | datetime | timedelta | None) -> datetime | None:
+    """An ISO 8601 time or epoch seconds, in UTC unless it says otherwise, or a duration before now."""
+    if isinstance(value, timedelta) or (isinstance(value, str) and _AGO.fullmatch(value)):
+        now = datetime.now(UTC).replace(microsecond=0)
+        return now - timedelta(seconds=min(parse_duration(value), now.timestamp()))
     if isinstance(value, str):
         try:
             is_epoch = value.isdecimal() and len(value) > 8
@@ -116,7 +120,9 @@ def parse_time(value: str | datetime | None) -> datetime | None:
                 datetime.fromtimestamp(int(value), UTC) if is_epoch else datetime.fromisoformat(value.upper())
             )
         except (ValueError, OverflowError, OSError):
-            raise UsageError(f"{value!r} is not a time; write it as 2024-03-01T10:00:00Z") from None
+            raise UsageError(
+                f"{value!r} is not a time; write it as 2024-03-01T10:00:00Z, or 10m for ten minutes ago"
+            ) from None
     return value if value is None or value.tzinfo else value.replace(tzinfo=UTC)
 
 

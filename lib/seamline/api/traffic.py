@@ -36,8 +36,8 @@ class ReadSettings(TypedDict, total=False):
     input_format: str | None
     explain: bool
     fields: Mapping[str, str]
-    since: str | datetime | None
-    until: str | datetime | None
+    since: str | datetime | timedelta | None
+    until: str | datetime | timedelta | None
     zone: str | list[str] | None
     time_format: str | None
     networks: Input
@@ -62,7 +62,11 @@ class TrafficSettings(ReadSettings, total=False):
     hold: Duration
 
 
-class BatchSettings(TrafficSettings, OutputSettings, total=False):
+class HitsSettings(ReadSettings, total=False):
+    skip: str | Sequence[str] | None
+
+
+class BatchSettings(TrafficSettings, HitsSettings, OutputSettings, total=False):
     table: str | None
     rejects: str | os.PathLike[str] | None
     max_rejects: float | str
@@ -98,6 +102,7 @@ def traffic(
             _adopted(call, given),
             options,
             _find_lists(call, settings),
+            skip=listed(settings.get("skip")),
             table=settings.get("table"),
             rejects=next(iter(listed(settings.get("rejects"))), None),
             max_rejects=MAX_REJECTS if max_rejects is None else max_rejects,
@@ -107,11 +112,12 @@ def traffic(
         return TrafficResult(outcome.counts, **frames)
 
 
-def hits(inputs: Input, *, spark: Any = None, **settings: Unpack[ReadSettings]) -> Frame:
+def hits(inputs: Input, *, spark: Any = None, **settings: Unpack[HitsSettings]) -> Frame:
     """One row for each hit: `time, client, network, host, method, path, section, status, bytes`."""
-    given, options = listed(inputs), traffic_options(settings, ReadSettings.__optional_keys__)
+    given, options = listed(inputs), traffic_options(settings, HitsSettings.__optional_keys__)
     with start_call([*given, *_list_inputs(settings)], spark) as call:
-        request = TrafficRequest(_adopted(call, given), options, _find_lists(call, settings))
+        lists, skip = _find_lists(call, settings), listed(settings.get("skip"))
+        request = TrafficRequest(_adopted(call, given), options, lists, skip)
         outcome = list_hits(request, caller(call.engine, "hits", {"inputs": given, **settings}, ["hits"]))
         return call.give_back(outcome.tables["hits"])
 

@@ -19,6 +19,7 @@ from seamline.options import TABLE_FORMS, EngineOptions, ListOptions, OutputOpti
 
 @click.command()
 @shared.inputs
+@shared.skip
 @traffic_options
 @table_option
 @shared.output_options(["text", *TABLE_FORMS, "html"])
@@ -28,6 +29,7 @@ from seamline.options import TABLE_FORMS, EngineOptions, ListOptions, OutputOpti
 @shared.engine_options
 def traffic(
     inputs: Sequence[str],
+    skip: Sequence[str],
     options: TrafficOptions,
     names: ListNames,
     lists: ListOptions,
@@ -50,5 +52,7 @@ def traffic(
     from seamline.cli.caller import caller
     from seamline.pipelines.traffic.run import TrafficRequest, run
 
-    request = TrafficRequest(inputs, options, names.find(lists), table, rejects, max_rejects, fail_on_alert)
+    request = TrafficRequest(
+        inputs, options, names.find(lists), skip, table, rejects, max_rejects, fail_on_alert
+    )
     return ALERT_FIRED if run(request, caller(output, engine)).fails else 0

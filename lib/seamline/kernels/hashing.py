@@ -1,6 +1,7 @@
 """Two hash tables: one numbers distinct texts, and one sums rows by their keys."""
 
 import secrets
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,12 @@ _HEAD = 16  # the bytes of a text that its entry holds
 _FIRST_WORD, _SECOND_WORD, _START, _END = range(4)
 _REMEMBERED = 1 << 16
 _FULL = 1 << 62
+
+
+class _TextTable(NamedTuple):
+    slots: Array
+    entries: Ints  # a row for each text: its first two words, and its start and end in the heap
+    heap: Bytes
 
 
 class Vocabulary:
@@ -46,7 +53,8 @@ class Vocabulary:
 
     def _add(self, texts: Spans, used: int) -> Ints:
         codes = ints(texts.size)
-        self.size = _number(*texts, _SEED, self._slots, self._entries, self.size, self._heap, used, codes)
+        table = _TextTable(self._slots, self._entries, self._heap)
+        self.size = _number(texts, table, _SEED, self.size, used, codes)
         return codes
 
 
@@ -104,18 +112,8 @@ def _word_before(data: Bytes, at: int, end: int) -> int:
 
 
 @kernel
-def _number(
-    data: Bytes,
-    starts: Ints,
-    ends: Ints,
-    seed: int,
-    slots: Array,
-    entries: Ints,
-    count: int,
-    heap: Bytes,
-    used: int,
-    codes: Ints,
-) -> int:
+def _number(texts: Spans, table: _TextTable, seed: int, count: int, used: int, codes: Ints) -> int:
+    (data, starts, ends), (slots, entries, heap) = texts, table
     mask = len(slots) - 1
     for row in range(len(starts)):
         start, end = starts[row], ends[row]

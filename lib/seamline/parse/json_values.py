@@ -47,7 +47,7 @@ def json_values(lines: Spans, paths: Sequence[KeyPath]) -> tuple[list[Spans], Ar
     hashes = np.array([_path_hash(path) for path in paths], np.int64)
     starts, ends = (np.zeros((len(paths), lines.size), np.int64) for _ in range(2))
     whole = np.empty(lines.size, np.bool_)
-    _scan(data, lines.starts, lines.ends, hashes, ints(MAX_DEPTH), starts, ends, whole)
+    _scan(Spans(data, lines.starts, lines.ends), hashes, ints(MAX_DEPTH), starts, ends, whole)
     return [Spans(data, *bounds) for bounds in zip(starts, ends, strict=True)], whole
 
 
@@ -114,16 +114,8 @@ def _unescape(data: Bytes, at: int, end: int) -> int:
 
 
 @kernel
-def _scan(
-    data: Bytes,
-    starts: Ints,
-    ends: Ints,
-    hashes: Ints,
-    parents: Ints,
-    firsts: Ints,
-    lasts: Ints,
-    whole: Array,
-) -> None:
+def _scan(lines: Spans, hashes: Ints, parents: Ints, firsts: Ints, lasts: Ints, whole: Array) -> None:
+    data, starts, ends = lines
     for row in range(len(starts)):
         end = ends[row]
         at = skip_blanks(data, starts[row], end)

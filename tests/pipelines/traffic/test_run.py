@@ -1,5 +1,8 @@
 """Python and the command run the same job."""
 
+import time
+from datetime import timedelta
+
 import polars as pl
 import pytest
 
@@ -55,3 +58,19 @@ def test_too_many_rejects_fail_the_run_before_it_writes(write, tmp_path):
         seamline.traffic(log, to=path)
     assert not path.exists()
     assert seamline.traffic(log, to=path, max_rejects="70%").counts["rejected"] == 2
+
+
+@pytest.mark.parametrize("hour", ["1h", "60 min", timedelta(hours=1)])
+def test_a_bound_may_be_a_duration_before_now(write, hour):
+    now = int(time.time())
+    log = write("".join(Hit(now - age, section=f"/{age}").line for age in (7200, 1800, 0)))
+    assert seamline.hits(log, since=hour, until="10m")["section"].to_pylist() == ["/1800"]
+    assert seamline.hits(log, since="99999999999d").num_rows == 3
+
+
+def test_a_folder_is_read_without_its_binary_and_skipped_files(write, tmp_path):
+    write(Hit(START).line)
+    write(Hit(START).line, "test.log")
+    write(bytes(range(32)) * 20, "wtmp")
+    assert seamline.traffic(tmp_path, skip="test.*").counts["read"] == 1
+    assert seamline.hits(tmp_path).num_rows == 2

@@ -18,7 +18,7 @@ from seamline.pipelines.traffic.reading.lists import ListInputs
 from seamline.pipelines.traffic.reading.reader import Parsed, parse_files
 from seamline.pipelines.traffic.tables import as_output
 from seamline.sources.files import Source
-from seamline.sources.finding import find_sources, hold_pipes, once_each
+from seamline.sources.logs import find_logs, hold_logs
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class TrafficRequest:
     inputs: Sequence[Any]
     options: TrafficOptions
     lists: ListInputs
+    skip: Sequence[str] = ()
     table: str | None = None
     rejects: str | None = None
     max_rejects: float = MAX_REJECTS
@@ -89,15 +90,16 @@ def _catalogue(request: TrafficRequest, output: OutputOptions) -> Catalogue:
 
 
 def _sources(request: TrafficRequest) -> list[Source]:
-    return once_each(find_sources([given for given in request.inputs if isinstance(given, str)]))
+    return find_logs([given for given in request.inputs if isinstance(given, str)], request.skip)
 
 
 def _parse(
     engine: Engine, request: TrafficRequest, sources: Sequence[Source], reading: Reading
 ) -> tuple[Parts[Parsed], list[str]]:
     """The hits of the files and then of the DataFrames, and the name of each of those inputs."""
-    names = [source.name for source in sources]
-    parsed = [parse_files(engine, hold_pipes(engine, sources), reading)] if sources else []
+    logs = hold_logs(engine, sources, request.skip)
+    names = [log.name for log in logs]
+    parsed = [parse_files(engine, logs, reading)] if logs else []
     for number, frame in enumerate((given for given in request.inputs if not isinstance(given, str)), 1):
         from seamline.pipelines.traffic.reading.frames import parse_frame
 
