@@ -2,9 +2,9 @@
 
 import contextlib
 import os
-import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
 from typing import Any
 
@@ -65,7 +65,6 @@ class Call:
     def give_back(self, frame: nw.LazyFrame[Any]) -> Frame:
         native = frame.to_native()
         if is_spark(native):
-            native._seamline_call = self  # what the engine persisted lasts as long as a result does
             return native
         if isinstance(self.model, pl.LazyFrame):
             return native.collect().lazy()
@@ -82,11 +81,25 @@ def as_polars(frame: Frame) -> pl.DataFrame:
     if not hasattr(frame, "__arrow_c_stream__"):
         raise UsageError(f"expected a path or a DataFrame, not {type(frame).__name__}")
     if is_pandas_dataframe(frame):
-        frame = frame.rename(columns=str)
-        for name in frame.columns[frame.dtypes == "object"]:
-            if any(isinstance(value, _IP_OBJECTS) for value in frame[name].dropna().head(1)):
-                frame[name] = frame[name].map(str, na_action="ignore")
+        return _from_pandas(frame.rename(columns=str))
     return frame if isinstance(frame, pl.DataFrame) else pl.DataFrame(frame)
+
+
+def _from_pandas(frame: Any) -> pl.DataFrame:
+    """Arrow has no type for `ipaddress` objects or for numbers of 128 bits, so they cross as text."""
+    wide = []
+    for name in frame.columns[frame.dtypes == "object"]:
+        values = frame[name].dropna()
+        if any(isinstance(value, _IP_OBJECTS) for value in values.head(1)):
+            frame[name] = frame[name].map(str, na_action="ignore")
+        elif len(values) and all(map(_is_whole, values)) and max(values) >= 2**63:
+            frame[name] = frame[name].map(lambda number: str(int(number)), na_action="ignore")
+            wide.append(name)
+    return pl.DataFrame(frame).cast(dict.fromkeys(wide, pl.UInt128))
+
+
+def _is_whole(value: Any) -> bool:
+    return isinstance(value, int | Decimal) and 0 <= value < 2**128 and value == int(value)
 
 
 @contextlib.contextmanager
@@ -100,6 +113,5 @@ def start_call(inputs: Sequence[Any], spark: Any = None) -> Iterator[Call]:
         return
     from seamline.engines.spark.engine import SparkEngine
 
-    call = Call(SparkEngine(spark), None)
-    weakref.finalize(call, call.engine.close)
-    yield call
+    with SparkEngine(spark) as on_spark:
+        yield Call(on_spark, None)

@@ -2,34 +2,15 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
 from typing import Any
 
 import click
 
 from seamline.cli import shared
-from seamline.engines.choice import Demand
 from seamline.errors import UsageError
 from seamline.options import EngineOptions, ListOptions, Operation, OutputOptions
-
-FORMS = ("range", "cidr", "csv", "jsonl", "parquet", "count", "ipset", "nft")
-LABELLED_FORMS = ("range", "cidr", "csv", "jsonl", "parquet")
-TABLE_FORMS = ("csv", "jsonl", "parquet")
-# Bytes of memory that an in-process run takes for each byte of input.
-_MEMORY, _LABELLED_MEMORY = 1.5, 6
-
-
-@dataclass(frozen=True)
-class Extras:
-    name: str = "seamline"
-    no_store_input: bool = False
-
-    def __post_init__(self) -> None:
-        if not re.fullmatch(r"[A-Za-z]\w{0,23}", self.name, re.ASCII):
-            raise UsageError("--name takes a letter and up to 23 more letters, digits or underscores")
-
+from seamline.pipelines.ranges.options import DEFAULT_NAME, FORMS, TABLE_FORMS, LookupOptions, RangeOptions
 
 _no_store_input = click.option(
     "--no-store-input", is_flag=True, help="Do not copy the input ranges to databases."
@@ -39,7 +20,7 @@ _set = click.option(
 )
 _name = click.option(
     "--name",
-    default="seamline",
+    default=DEFAULT_NAME,
     show_default=True,
     help="Name of the sets in ipset and nft output. nft rejects its own keywords, such as drop.",
 )
@@ -81,10 +62,10 @@ class _Operation(click.Command):
 
 
 def _operation(command: Callable[..., Any]) -> click.Command:
-    extras = shared.group("extras", Extras, _name, _no_store_input)
     for decorate in (
         shared.engine_options,
-        extras,
+        _no_store_input,
+        _name,
         shared.output_options(FORMS),
         shared.list_options(_set),
         shared.inputs,
@@ -158,7 +139,8 @@ def subtract(**job: Any) -> None:
 @shared.inputs
 @shared.list_options(shared.label)
 @shared.output_options(FORMS)
-@shared.group("extras", Extras, _name, _no_store_input)
+@_name
+@_no_store_input
 @shared.engine_options
 def flatten(**job: Any) -> None:
     """Disjoint labelled ranges; the narrowest wins.
@@ -170,42 +152,20 @@ def flatten(**job: Any) -> None:
     _run(Operation("flatten"), **job)
 
 
-def _demand(inputs: Sequence[Any], labelled: bool) -> Demand:
-    return Demand(int(sum(given.weight for given in inputs) * (_LABELLED_MEMORY if labelled else _MEMORY)))
-
-
 def _run(
     operation: Operation,
     inputs: tuple[str, ...],
     lists: ListOptions,
     output: OutputOptions,
-    extras: Extras,
+    name: str,
+    no_store_input: bool,
     engine: EngineOptions,
     minus: tuple[str, ...] = (),
 ) -> None:
-    from seamline.cli.job import start_job
-    from seamline.destinations.base import Catalogue
-    from seamline.pipelines.ranges.algebra import apply
-    from seamline.pipelines.ranges.flatten import flatten
-    from seamline.pipelines.ranges.reading.finding import files_of, find_inputs
-    from seamline.pipelines.ranges.reading.inputs import RangeLists
-    from seamline.pipelines.ranges.rendering.forms import inputs_output, ranges_output
+    from seamline.cli.caller import caller
+    from seamline.pipelines.ranges.run import run
 
-    if "-" in inputs and "-" in minus:
-        raise UsageError("standard input can be read only once")
-    found = find_inputs(inputs)
-    operation = replace(operation, first_minus=len(found))
-    found += find_inputs(minus)
-    sets = "set" if lists.set_column else None
-    extra = "label" if operation.name == "flatten" else sets
-    stored = ["ranges"] if extras.no_store_input else ["ranges", "input_ranges"]
-    catalogue = Catalogue(dict.fromkeys(LABELLED_FORMS if sets else FORMS, "ranges"), stored)
-    with start_job(files_of(found), catalogue, output, engine, _demand(found, bool(extra))) as job:
-        read = RangeLists(job.engine, found, lists, labelled=bool(extra))
-        names = [given.name for given in found]
-        outputs = [inputs_output(read.hold(), names, sets)] if job.wants("input_ranges") else []
-        result = flatten(read) if operation.name == "flatten" else apply(operation, read)
-        job.deliver([ranges_output(result, extra, extras.name), *outputs], read.counts)
+    run(inputs, minus, RangeOptions(operation, lists, name, no_store_input), caller(output, engine))
 
 
 @ranges.command()
@@ -233,29 +193,10 @@ def lookup(
     Example:
       seamline ranges lookup clients.txt --networks offices.csv --networks cloud-ranges.json
     """
-    from seamline.cli.job import start_job
-    from seamline.destinations.base import Catalogue, Output
-    from seamline.pipelines.ranges.lookup import SCHEMA, RangeJoin, note_strangers
-    from seamline.pipelines.ranges.reading.finding import files_of, files_or_entry, find_inputs
-    from seamline.pipelines.ranges.reading.inputs import RangeLists
-    from seamline.sources.finding import hold_pipes
+    from seamline.cli.caller import caller
+    from seamline.pipelines.ranges.run import run_lookup
 
-    if addresses == "-" and "-" in networks:
-        raise UsageError("standard input can be read only once")
-    sources, found = files_or_entry(addresses), find_inputs(networks)
-    catalogue = Catalogue(dict.fromkeys(TABLE_FORMS, "lookup"))
-    with start_job(sources + files_of(found), catalogue, output, engine, _demand(found, True)) as job:
-        join = RangeJoin.prepare(RangeLists(job.engine, found, lists, labelled=True))
-        tables = join.label_files(hold_pipes(job.engine, sources), (column,) if column else ())
-        result = Output(
-            "lookup",
-            tables,
-            lambda table: table.select(*SCHEMA),
-            lambda: SCHEMA,
-            count=lambda table: {"not_addresses": int((~table["valid"]).sum())},
-        )
-        job.deliver([result], {})
-        note_strangers(job.run.counts.get("not_addresses", 0))
+    run_lookup([addresses], networks, LookupOptions(lists, column), caller(output, engine))
 
 
 @ranges.command()
@@ -272,18 +213,7 @@ def compare(
     Example:
       seamline ranges compare blocklists/
     """
-    from seamline.cli.job import start_job
-    from seamline.destinations.base import Catalogue, Output
-    from seamline.pipelines.ranges import compare as comparing
-    from seamline.pipelines.ranges.reading.finding import files_of, find_inputs
-    from seamline.pipelines.ranges.reading.inputs import RangeLists
+    from seamline.cli.caller import caller
+    from seamline.pipelines.ranges.run import run_compare
 
-    found = find_inputs(inputs)
-    if len(found) < 2:
-        raise UsageError("compare needs two inputs or more")
-    catalogue = Catalogue(dict.fromkeys(TABLE_FORMS, "pairs"))
-    with start_job(files_of(found), catalogue, output, engine, _demand(found, False)) as job:
-        table = comparing.compare(RangeLists(job.engine, found, lists))
-        job.deliver(
-            [Output("pairs", job.engine.spread([table]), lambda rows: rows, lambda: table.schema)], {}
-        )
+    run_compare(inputs, lists, caller(output, engine))

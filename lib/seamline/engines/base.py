@@ -5,9 +5,9 @@ from __future__ import annotations
 import shutil
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
 
 if TYPE_CHECKING:
     import narwhals as nw
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 Made = TypeVar("Made")
 Step = Callable[[int, Iterator[Item]], Iterable[Made]]
+Kernel = Callable[["pl.Series"], "pl.Series"]  # row for row
 
 MIB = 1 << 20
 
@@ -36,7 +37,11 @@ class Parts(ABC, Generic[Item]):
 
     @abstractmethod
     def keep(self, summarise: Callable[[Item], Made]) -> tuple[Parts[Item], list[Made]]:
-        """Compute the items now and hold them. Only their summaries come to the driver, in order."""
+        """Compute the items now and hold them. Only their summaries come to the driver, in order.
+
+        An item that is lost is made again, and refused if it differs. So steps that read input must give
+        equal items each time, with their rows in the same order, and the steps after this one read no input.
+        """
 
     @abstractmethod
     def collect(self) -> list[Item]:
@@ -48,7 +53,7 @@ class Parts(ABC, Generic[Item]):
 
     @abstractmethod
     def frame(self: Parts[pl.DataFrame], schema: pl.Schema) -> nw.LazyFrame[Any]:
-        """The items as one of the engine's own DataFrames."""
+        """The items as one of the engine's own DataFrames, whose rows no later change of input can alter."""
 
     def throttle(self, tasks: int) -> Parts[Item]:
         """The same items, with at most this many tasks at work on the steps that follow."""
@@ -59,6 +64,15 @@ class Parts(ABC, Generic[Item]):
 
     def flat_map(self, function: Callable[[Item], Iterable[Made]]) -> Parts[Made]:
         return self.transform(lambda _, items: (made for item in items for made in function(item)))
+
+
+class PartedKernel(NamedTuple):
+    """A kernel whose data is too big for one task, so that each value goes to the part that it needs."""
+
+    route: Kernel  # from values to their parts
+    data: Parts[tuple[int, Any]]  # items, each with its part
+    parts: int
+    build: Callable[[list[Any]], Kernel]  # from a part's items, which may be none
 
 
 class Engine(ABC):
@@ -84,10 +98,14 @@ class Engine(ABC):
         """One of the engine's own DataFrames as parts, in its order."""
 
     @abstractmethod
+    def select(self, frame: nw.LazyFrame[Any], columns: Mapping[str, str]) -> nw.LazyFrame[Any]:
+        """Some columns of a user's DataFrame, as `{new name: its name}`. Its names may hold any character."""
+
+    @abstractmethod
     def derive(
-        self, frame: nw.LazyFrame[Any], column: str, name: str, kernel: Callable[[pl.Series], pl.Series]
+        self, frame: nw.LazyFrame[Any], column: str, name: str, kernel: Kernel | PartedKernel
     ) -> nw.LazyFrame[Any]:
-        """Add a text column that a kernel makes, row for row, from another."""
+        """Add or replace a text column that a kernel makes from another. The rows are read once."""
 
     def share(self, path: Path) -> str:
         """Make one of the driver's scratch files readable by tasks, and return the name that they open."""

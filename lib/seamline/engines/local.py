@@ -8,7 +8,7 @@ import pickle
 import tempfile
 import threading
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,7 +16,7 @@ from itertools import chain
 from queue import Full, Queue
 from typing import TYPE_CHECKING, Any
 
-from seamline.engines.base import MIB, Engine, Item, Made, Parts, Step
+from seamline.engines.base import MIB, Engine, Item, Kernel, Made, PartedKernel, Parts, Step
 from seamline.errors import SeamlineError
 
 if TYPE_CHECKING:
@@ -54,15 +54,29 @@ class LocalEngine(Engine):
     def rows(self, frame: nw.LazyFrame[Any]) -> Parts[pl.DataFrame]:
         return self.spread(list(frame.to_native().collect().iter_slices(_ROWS_PER_PART)))
 
+    def select(self, frame: nw.LazyFrame[Any], columns: Mapping[str, str]) -> nw.LazyFrame[Any]:
+        import narwhals as nw
+        import polars as pl
+
+        names = frame.collect_schema().names()
+        table: pl.LazyFrame = frame.to_native()
+        return nw.from_native(
+            table.select(pl.nth(names.index(old)).alias(new) for new, old in columns.items())
+        )
+
     def derive(
-        self, frame: nw.LazyFrame[Any], column: str, name: str, kernel: Callable[[pl.Series], pl.Series]
+        self, frame: nw.LazyFrame[Any], column: str, name: str, kernel: Kernel | PartedKernel
     ) -> nw.LazyFrame[Any]:
         import narwhals as nw
         import polars as pl
 
-        made = self.rows(frame.select(column)).map(lambda table: kernel(table[column]).alias(name)).collect()
-        table: pl.LazyFrame = frame.to_native()
-        return nw.from_native(table.with_columns(pl.concat([pl.Series(name, [], pl.String), *made])))
+        if isinstance(kernel, PartedKernel):  # threads share one copy of data of any size
+            kernel = kernel.build([item for _, item in kernel.data.collect()])
+        table: pl.DataFrame = frame.to_native().collect()
+        values = table.get_column(column)
+        made = self.spread([values.slice(at, _ROWS_PER_PART) for at in range(0, len(values), _ROWS_PER_PART)])
+        added = pl.concat([pl.Series([], dtype=pl.String), *made.map(kernel).collect()]).alias(name)
+        return nw.from_native(table.with_columns(added).lazy())
 
     def close(self) -> None:
         self.closing = True

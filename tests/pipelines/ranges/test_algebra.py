@@ -159,7 +159,7 @@ def test_lookup_keeps_order_by_either_join(engine, folder, broadcast):
     engine.grain = 1e-4
     join = lookup.RangeJoin.prepare(read(engine, folder, lists, True), broadcast)
     expected = [(address, oracle.lookup(lists, address)) for address in addresses]
-    tables = join.label_files(find_sources([str(folder / "addresses")]), ()).collect()
+    tables = join.label_files(find_sources([str(folder / "addresses")]), None).collect()
     assert pl.concat(tables).select("address", "label").rows() == expected
     frame = engine.spread([pl.DataFrame({"ip": addresses})]).frame(pl.Schema({"ip": pl.String}))
     labelled = join.label_frame(frame, "ip", "label")

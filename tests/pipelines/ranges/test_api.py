@@ -104,3 +104,24 @@ def test_a_second_call_on_spark_sees_that_the_files_have_changed(spark, tmp_path
         (tmp_path / "list.txt").write_text(f"{network}\n")
         results.append(seamline.union(spark.read.text(str(tmp_path))))
     assert [result.first()["first"] for result in results] == ["10.0.0.0", "10.0.2.0"]
+
+
+def test_python_writes_what_the_command_writes(cli, tmp_path):
+    pl.DataFrame(LISTED).write_csv(tmp_path / "list.csv")
+    assert seamline.exclusive(pl.DataFrame(LISTED), to=tmp_path / "out", format="nft", name="bad") is None
+    command = cli("ranges", "exclusive", "list.csv", "--format", "nft", "--name", "bad")
+    assert (tmp_path / "out").read_bytes() == command.stdout
+    seamline.union(tmp_path / "list.csv", to=tmp_path / "out.cidr")
+    assert (tmp_path / "out.cidr").read_text() == "10.0.0.0/29\n10.0.0.8/31\n"
+    with pytest.raises(seamline.UsageError, match="overwrite the input"):
+        seamline.union(tmp_path / "list.csv", to=tmp_path / "list.csv")
+
+
+def test_lookup_and_compare_write_too(tmp_path):
+    listed, out = pl.DataFrame(LISTED), tmp_path / "out.csv"
+    seamline.lookup(pd.DataFrame({"n": [1], "ip": ["10.0.0.4"]}), listed, to=out)
+    assert out.read_text() == "n,ip,label\n1,10.0.0.4,narrow\n"
+    seamline.lookup("10.0.0.9", listed, into="site", to=out)
+    assert out.read_text() == "address,site\n10.0.0.9,wide\n"
+    seamline.compare(listed, "10.0.0.0/31", to=out)
+    assert pl.read_csv(out)["shared"].to_list() == [2]

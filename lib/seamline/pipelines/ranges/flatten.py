@@ -1,4 +1,4 @@
-"""Disjoint labelled ranges: each address takes the label of the narrowest range on it, then the earliest."""
+"""Disjoint labelled ranges: an address takes the attributes of its narrowest range, then the earliest."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -50,13 +50,13 @@ def _sweep(cuts: AddressCuts, part: int, shares: Iterator[Ranges]) -> Iterator[S
     stops = np.full(len(ranges), len(breakpoints))
     stops[inside] = ranks[len(ranges) :]
     winners = _winners(ranges, ranks[: len(ranges)], stops, len(breakpoints))
-    assert ranges.labels is not None
-    covered, labels = winners != _UNCOVERED, ranges.labels[np.maximum(winners, 0)]
-    continues = covered[1:] & covered[:-1] & (labels[1:] == labels[:-1]).to_numpy()
+    assert ranges.attributes is not None
+    covered, attributes = winners != _UNCOVERED, ranges.attributes.take(np.maximum(winners, 0))
+    continues = covered[1:] & covered[:-1] & attributes.same_as_next()
     starts = np.flatnonzero(covered & ~np.append(False, continues))
     ends = np.flatnonzero(covered & ~np.append(continues, False))
     lasts = np.concatenate([points.step(breakpoints[1:], -1), high])
-    yield Swept(part, Ranges(breakpoints[starts], lasts[ends], labels[starts]))
+    yield Swept(part, Ranges(breakpoints[starts], lasts[ends], attributes.take(starts)))
 
 
 def _winners(ranges: Ranges, starts: Ints, stops: Ints, size: int) -> Ints:

@@ -9,23 +9,27 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from seamline.engines.base import Engine, Parts
-from seamline.errors import notes
+from seamline.destinations.base import Output
+from seamline.engines.base import Engine, Kernel, PartedKernel, Parts
+from seamline.errors import UsageError, notes
 from seamline.kernels import points
 from seamline.kernels.columns import to_spans
 from seamline.kernels.order import groups
+from seamline.kernels.text import Ints, Spans
 from seamline.pipelines.ranges.cuts import AddressCuts
 from seamline.pipelines.ranges.flatten import flatten_partitions
 from seamline.pipelines.ranges.networks import NOT_ADDRESS, Networks, parse_addresses
 from seamline.pipelines.ranges.reading.address_files import address_shape, read_addresses
 from seamline.pipelines.ranges.reading.from_text import is_spreadsheet
 from seamline.pipelines.ranges.reading.inputs import RangeLists
+from seamline.pipelines.ranges.reading.typed import entry_texts, require_address_type
+from seamline.pipelines.ranges.recognising.columns import is_range_name
 from seamline.pipelines.ranges.seams import Swept
 from seamline.sources.files import Source
 from seamline.sources.splits import Split, plan_splits
 
 BROADCAST_RANGES = 2_000_000
-SCHEMA = pl.Schema({"address": pl.String, "label": pl.String})
+STRANGERS = "not_addresses"
 
 
 @dataclass(frozen=True)
@@ -44,9 +48,9 @@ class RangeJoin:
         networks = Networks.of([partition.ranges for partition in swept.collect()]) if broadcast else None
         return cls(lists.engine, swept, cuts, networks)
 
-    def label_files(self, sources: Sequence[Source], columns: tuple[str, ...]) -> Parts[pl.DataFrame]:
+    def label_files(self, sources: Sequence[Source], column: str | None) -> Parts[pl.DataFrame]:
         """Tables of `address`, `label` and `valid`, in input order."""
-        shapes = [address_shape(source, columns) for source in sources]
+        shapes = [address_shape(source, (column,) if column else ()) for source in sources]
         tasks = plan_splits(self.engine, sources, lambda index: is_spreadsheet(sources[index], shapes[index]))
         splits: Parts[Split] = self.engine.spread(tasks).flat_map(iter)
         addresses = splits.flat_map(lambda split: read_addresses(split, shapes[split.input]))
@@ -60,21 +64,43 @@ class RangeJoin:
             .transform(lambda _, tables: [pl.concat(tables).sort("row")])
         )
 
-    def label_frame(self, frame: nw.LazyFrame[Any], column: str, into: str) -> nw.LazyFrame[Any]:
+    def label_frame(self, frame: nw.LazyFrame[Any], column: str | None, into: str) -> nw.LazyFrame[Any]:
+        schema = frame.collect_schema()
+        column = address_column(schema.names(), column)
+        require_address_type(column, schema[column])
         if self.networks:
             return self.engine.derive(frame, column, into, partial(_label_column, self.networks))
-        # Only the distinct addresses travel by range; the rows then meet their labels in an equi-join.
-        key, kind = "seamline_address", frame.collect_schema()[column]
-        keyed = frame.with_columns(nw.col(column).cast(nw.String).alias(key)).drop(into, strict=False)
-        distinct = self.engine.rows(keyed.select(address=nw.col(key)).drop_nulls().unique())
-        labelled = self._co_partition(distinct, kind.is_numeric()).map(lambda table: table.select(*SCHEMA))
-        labels = labelled.frame(SCHEMA).rename({"address": key, "label": into})
-        return keyed.join(labels, on=key, how="left").with_columns(nw.col(into).fill_null("")).drop(key)
+        kernel = PartedKernel(partial(_route, self.cuts), self._addressed(), len(self.cuts), _labeller)
+        return self.engine.derive(frame, column, into, kernel)
+
+    def _addressed(self) -> Parts[tuple[int, Any]]:
+        return self.table.map(lambda swept: (swept.part, swept))
 
     def _co_partition(self, addresses: Parts[pl.DataFrame], integers: bool) -> Parts[pl.DataFrame]:
-        table: Parts[tuple[int, Any]] = self.table.map(lambda swept: (swept.part, swept))
-        both = self.engine.chain([table, addresses.flat_map(partial(_by_range, self.cuts, integers))])
+        sent = addresses.flat_map(partial(_by_range, self.cuts, integers))
+        both = self.engine.chain([self._addressed(), sent])
         return both.shuffle(len(self.cuts)).transform(partial(_label_partition, integers))
+
+
+def address_column(names: list[str], column: str | None) -> str:
+    candidates = names if len(names) == 1 else [name for name in names if is_range_name(str(name))]
+    candidates = [column] if column else candidates
+    if len(candidates) != 1 or candidates[0] not in names:
+        raise UsageError(f"name the column of addresses with column=, one of {', '.join(map(repr, names))}")
+    return candidates[0]
+
+
+def addresses_output(name: str, tables: Parts[pl.DataFrame], into: str) -> Output:
+    """`tables` are those of `label_files`."""
+    if into == "address":
+        raise UsageError("the addresses come back in the column 'address', so into= needs another name")
+    return Output(
+        name,
+        tables,
+        lambda table: table.select("address", pl.col("label").alias(into)),
+        lambda: pl.Schema({"address": pl.String, into: pl.String}),
+        count=lambda table: {STRANGERS: int((~table["valid"]).sum())},
+    )
 
 
 def note_strangers(count: int) -> None:
@@ -90,17 +116,31 @@ def _label(networks: Networks, integers: bool, table: pl.DataFrame) -> pl.DataFr
 
 
 def _label_column(networks: Networks, addresses: pl.Series) -> pl.Series:
-    table = _label(networks, addresses.dtype.is_numeric(), addresses.to_frame("address"))
-    note_strangers(int((~table["valid"]).sum()))
-    return table["label"]
+    codes = networks.find(entry_texts(addresses), addresses.dtype.is_numeric())
+    note_strangers(int((codes == NOT_ADDRESS).sum()))
+    return networks.names(codes)
 
 
-def _by_range(cuts: AddressCuts, integers: bool, table: pl.DataFrame) -> Iterator[tuple[int, Any]]:
-    families, high, low = parse_addresses(to_spans(table["address"]), integers)
-    parts = np.arange(len(table)) % len(cuts)  # what is no address can go anywhere
+def _labeller(partitions: list[Swept]) -> Kernel:
+    return partial(_label_column, Networks.of([swept.ranges for swept in partitions]))
+
+
+def _parts_of(cuts: AddressCuts, texts: Spans, integers: bool) -> Ints:
+    families, high, low = parse_addresses(texts, integers)
+    # What is no address can go anywhere. Its place must not depend on its row, or a retry could lose it.
+    parts = (texts.ends - texts.starts) % len(cuts)
     for family in points.FAMILIES:
         rows = families == family
         parts[rows] = cuts.parts_of(points.from_high_and_low(family, high[rows], low[rows]))
+    return parts
+
+
+def _route(cuts: AddressCuts, addresses: pl.Series) -> pl.Series:
+    return pl.Series(_parts_of(cuts, entry_texts(addresses), addresses.dtype.is_numeric()))
+
+
+def _by_range(cuts: AddressCuts, integers: bool, table: pl.DataFrame) -> Iterator[tuple[int, Any]]:
+    parts = _parts_of(cuts, to_spans(table["address"]), integers)
     return ((part, table[rows]) for part, rows in groups(parts))
 
 

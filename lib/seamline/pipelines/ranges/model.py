@@ -13,17 +13,20 @@ from seamline.kernels.text import Array, Ints
 from seamline.sources.rejects import Tally
 
 if TYPE_CHECKING:
-    import polars as pl
+    from seamline.pipelines.ranges.attributes import Attributes
+
+# The names of attribute columns, which are also those of the result's columns.
+LABEL, SET = "label", "set"
 
 
 @dataclass(frozen=True)
 class Ranges:
-    """Both ends are inclusive. Labels, or set names, and positions are there only for jobs that need them."""
+    """Both ends are inclusive. Attributes and positions are there only for jobs that need them."""
 
     firsts: Array
     lasts: Array
-    labels: pl.Series | None = None
-    positions: Ints | None = None  # (n, 2): the input, and the place in it
+    attributes: Attributes | None = None
+    positions: Ints | None = None  # (n, 2): the input, and the byte or row in it where the entry is
 
     def __len__(self) -> int:
         return len(self.firsts)
@@ -34,13 +37,15 @@ class Ranges:
 
     @property
     def nbytes(self) -> int:
-        return self.firsts.nbytes * 2 + len(self) * 40 * (self.labels is not None)
+        return self.firsts.nbytes * 2 + sum(
+            more.nbytes for more in (self.attributes, self.positions) if more is not None
+        )
 
     def take(self, rows: Ints | slice) -> Ranges:
         return Ranges(
             self.firsts[rows],
             self.lasts[rows],
-            None if self.labels is None else self.labels[rows],
+            None if self.attributes is None else self.attributes.take(rows),
             None if self.positions is None else self.positions[rows],
         )
 
@@ -48,16 +53,12 @@ class Ranges:
 def concatenate(pieces: Sequence[Ranges]) -> Ranges:
     if len(pieces) == 1:
         return pieces[0]
-    labels = None
-    if pieces[0].labels is not None:
-        import polars as pl
-
-        labels = pl.concat([piece.labels for piece in pieces if piece.labels is not None], rechunk=True)
+    attributes = [piece.attributes for piece in pieces if piece.attributes is not None]
     positions = [piece.positions for piece in pieces if piece.positions is not None]
     return Ranges(
         np.concatenate([piece.firsts for piece in pieces]),
         np.concatenate([piece.lasts for piece in pieces]),
-        labels,
+        attributes[0].concatenate(attributes) if attributes else None,
         np.concatenate(positions) if positions else None,
     )
 

@@ -15,8 +15,9 @@ from seamline.kernels.machine import below, prefetch, shift_right
 from seamline.kernels.text import Array, Bytes, Ints, Spans, ints, skip_blanks
 from seamline.options import ListOptions
 from seamline.parse.addresses import INTEGER, LOW_32, MAPPED, is_ipv4, read_address, read_peer
+from seamline.pipelines.ranges.attributes import Attributes
 from seamline.pipelines.ranges.flatten import flatten_partitions
-from seamline.pipelines.ranges.model import Ranges, concatenate
+from seamline.pipelines.ranges.model import LABEL, Ranges, concatenate
 from seamline.pipelines.ranges.reading.finding import RangeInput
 from seamline.pipelines.ranges.reading.inputs import RangeLists
 
@@ -40,49 +41,51 @@ def parse_addresses(texts: Spans, integers: bool = False) -> Addresses:
 class _Table(NamedTuple):
     last_highs: Array
     last_lows: Array  # apart, because an IPv4 search reads only these, and they stay in cache
-    rows: Array  # the words of the first address and the label's number, side by side
+    rows: Array  # the words of the first address and the attributes' code, side by side
     shortcuts: Array  # the first row that reaches each value of the leading bits
     shift: int
+
+    @classmethod
+    def of(cls, ranges: Ranges, codes: Array) -> "_Table":
+        word = np.uint32 if ranges.family == 4 else np.int64  # a search waits mostly for memory
+        rows = np.column_stack([*points.high_and_low(ranges.firsts), codes]).astype(word)
+        bits = min(len(ranges).bit_length() + 1, _MOST_INDEX_BITS)
+        shift = (32 if ranges.family == 4 else 64) - bits
+        leading = (points.words(ranges.lasts)[0] >> shift).astype(np.int64)
+        shortcuts = np.append(0, np.bincount(leading, minlength=1 << bits).cumsum()).astype(np.uint32)
+        last_highs, last_lows = (words.astype(word) for words in points.high_and_low(ranges.lasts))
+        return cls(last_highs, last_lows, rows, shortcuts, shift)
 
 
 @dataclass(frozen=True)
 class Networks:
     tables: dict[int, _Table]
-    labels: pl.Series
+    attributes: pl.DataFrame  # each row once, sorted
 
     @classmethod
     def of(cls, pieces: Sequence[Ranges]) -> "Networks":
-        """From disjoint labelled ranges in order."""
-        named = [piece.labels for piece in pieces if piece.labels is not None]
-        labels = pl.concat([pl.Series("", [], pl.String), *named]).unique().sort()
-        tables = {}
-        for family in {piece.family for piece in pieces if len(piece)}:
-            ranges = concatenate([piece for piece in pieces if piece.family == family])
-            assert ranges.labels is not None
-            codes = ranges.labels.replace_strict(labels, pl.Series(np.arange(len(labels)))).to_numpy()
-            word = np.uint32 if family == 4 else np.int64  # a search waits mostly for memory
-            rows = np.column_stack([*points.high_and_low(ranges.firsts), codes]).astype(word)
-            bits = min(len(ranges).bit_length() + 1, _MOST_INDEX_BITS)
-            shift = (32 if family == 4 else 64) - bits
-            leading = (points.words(ranges.lasts)[0] >> shift).astype(np.int64)
-            last_highs, last_lows = (words.astype(word) for words in points.high_and_low(ranges.lasts))
-            tables[family] = _Table(
-                last_highs,
-                last_lows,
-                rows,
-                np.append(0, np.bincount(leading, minlength=1 << bits).cumsum()).astype(np.uint32),
-                shift,
-            )
-        return cls(tables, labels)
+        """From disjoint labelled ranges in order, IPv4 first."""
+        listed = [piece.attributes for piece in pieces if piece.attributes is not None]
+        if not listed:
+            return cls({}, pl.DataFrame(schema={LABEL: pl.String}))
+        attributes, tables, done = Attributes.concatenate(listed).distinct(), {}, 0
+        for family in points.FAMILIES:
+            own = [Ranges(piece.firsts, piece.lasts) for piece in pieces if piece.family == family]
+            if size := sum(map(len, own)):
+                tables[family] = _Table.of(concatenate(own), attributes.codes[done : done + size])
+                done += size
+        return cls(tables, attributes.table)
+
+    @property
+    def labels(self) -> pl.Series:
+        return self.attributes.get_column(LABEL).alias("")
 
     def find(self, texts: Spans, integers: bool = False) -> Ints:
-        """Each text's index in `labels`, NO_MATCH or NOT_ADDRESS."""
+        """Each text's row in `attributes`, NO_MATCH or NOT_ADDRESS."""
         addresses = parse_addresses(texts, integers)
         codes = np.where(addresses.families > 0, NO_MATCH, NOT_ADDRESS)
         for family, table in self.tables.items():
-            _search(
-                family, addresses.families, addresses.high, addresses.low, *table, ints((4, _BATCH)), codes
-            )
+            _search(family, addresses, table, ints((4, _BATCH)), codes)
         return codes
 
     def names(self, codes: Ints) -> pl.Series:
@@ -148,23 +151,13 @@ def _is_below(high: int, low: int, other_high: int, other_low: int) -> int:
 
 
 @kernel
-def _search(
-    family: int,
-    families: Bytes,
-    highs: Ints,
-    lows: Ints,
-    last_highs: Array,
-    last_lows: Array,
-    rows: Array,
-    shortcuts: Array,
-    shift: int,
-    work: Ints,
-    codes: Ints,
-) -> None:
+def _search(family: int, addresses: Addresses, table: _Table, work: Ints, codes: Ints) -> None:
     """Binary searches for the first range that does not end below each address.
 
     A batch of them steps together and without branches, so that their cache misses overlap.
     """
+    families, highs, lows = addresses
+    last_highs, last_lows, rows, shortcuts, shift = table
     members, bottoms, tops, unfinished = work[0], work[1], work[2], work[3]
     for start in range(0, len(families), _BATCH):
         size = 0

@@ -10,7 +10,7 @@ import numpy as np
 from seamline.engines.base import Parts
 from seamline.kernels import points
 from seamline.kernels.text import Array
-from seamline.pipelines.ranges.model import Ranges
+from seamline.pipelines.ranges.model import Ranges, concatenate
 
 # Text and CIDR blocks are many times the size of packed ranges, so they are made a slice at a time.
 _SLICE_RANGES = {4: 1 << 17, 6: 1 << 14}
@@ -62,7 +62,8 @@ def _edges(swept: Swept) -> Swept:
 def _touch(before: Ranges, after: Ranges) -> bool:
     if before.family != after.family or points.step(before.lasts[-1:], 1)[0] != after.firsts[0]:
         return False
-    return before.labels is None or after.labels is None or bool(before.labels[-1] == after.labels[0])
+    attributes = concatenate([before.take(slice(-1, None)), after.take(slice(1))]).attributes
+    return attributes is None or bool(attributes.same_as_next()[0])
 
 
 def _repair(repairs: dict[int, _Repair], swept: Swept) -> Iterator[Ranges]:

@@ -16,7 +16,8 @@ from seamline.kernels import points
 from seamline.kernels.order import groups
 from seamline.kernels.text import Array, Ints
 from seamline.options import Operation
-from seamline.pipelines.ranges.model import Block, Ranges
+from seamline.pipelines.ranges.attributes import Attributes
+from seamline.pipelines.ranges.model import SET, Block, Ranges
 from seamline.pipelines.ranges.reading.inputs import RangeLists
 from seamline.pipelines.ranges.sweep import layer_of, sort_ends, sweep
 
@@ -26,7 +27,7 @@ _SAMPLE_SIZE = 128
 
 @dataclass(frozen=True)
 class SetRanges(Ranges):
-    """Ranges of both families, all as 128-bit points, whose labels are their sets."""
+    """Ranges of both families, all as 128-bit points, whose one attribute is their set."""
 
     is_ipv6: Array | None = None
 
@@ -53,41 +54,44 @@ def _sort_key(names: pl.Series) -> pl.Series:
     return names.alias("key").to_frame().select(key).to_series().alias("key")
 
 
-def _labels(ranges: Ranges) -> pl.Series:
-    assert ranges.labels is not None
-    return ranges.labels
+def _sets(ranges: Ranges) -> pl.Series:
+    assert ranges.attributes is not None
+    return ranges.attributes.column(SET)
 
 
 def _sample(block: Block) -> pl.DataFrame:
-    names = pl.concat([pl.Series("", [], pl.String), *map(_labels, block.families)])
+    names = pl.concat([pl.Series("", [], pl.String), *map(_sets, block.families)])
     stride = max(len(names) // _SAMPLE_SIZE, 1)
     return _sort_key(names.gather_every(stride)).to_frame().with_columns(weight=float(stride))
 
 
 def _cut(cuts: pl.Series, block: Block) -> Iterator[tuple[int, Ranges]]:
     for ranges in block.families:
-        parts = cuts.search_sorted(_sort_key(_labels(ranges)), "right").to_numpy().astype(np.int64)
+        parts = cuts.search_sorted(_sort_key(_sets(ranges)), "right").to_numpy().astype(np.int64)
         yield from ((part, ranges.take(rows)) for part, rows in groups(parts))
 
 
 def _sweep_sets(operation: Operation, _: int, shares: Iterator[Ranges]) -> Iterator[Ranges]:
     pieces = list(shares)
-    names = pl.concat([_labels(ranges).unique() for ranges in pieces]).unique()
+    sets = [_sets(ranges) for ranges in pieces]
+    names = pl.concat([own.unique() for own in sets]).unique()
     names = names[_sort_key(names).arg_sort()]
     numbers = pl.Series(np.arange(len(names)))
     layers: dict[int, list[Ranges]] = {}
-    for ranges in pieces:
+    for ranges, own in zip(pieces, sets, strict=True):
         assert ranges.positions is not None
         # Stretches are two apart, so the top of one never touches the bottom of the next.
-        stretch = _labels(ranges).replace_strict(names, numbers).to_numpy() * 4 + 2 * (ranges.family == 6)
+        stretch = own.replace_strict(names, numbers).to_numpy() * 4 + 2 * (ranges.family == 6)
         ends = (
             points.from_words([stretch, *points.high_and_low(side)]) for side in (ranges.firsts, ranges.lasts)
         )
         layers.setdefault(layer_of(operation, int(ranges.positions[0, 0])), []).append(
             Ranges(next(ends), next(ends))
         )
-    result = sweep(operation, {layer: sort_ends(own) for layer, own in layers.items()})
+    result = sweep(operation, {layer: sort_ends(ends) for layer, ends in layers.items()})
     if len(result):
         (stretch, *first), (_, *last) = points.words(result.firsts), points.words(result.lasts)  # type: ignore[assignment]
-        labels = names[(stretch // 4).astype(np.int64)]
-        yield SetRanges(points.from_words(first), points.from_words(last), labels, is_ipv6=stretch % 4 > 0)
+        attributes = Attributes(names.to_frame(SET), (stretch // 4).astype(np.uint32))
+        yield SetRanges(
+            points.from_words(first), points.from_words(last), attributes, is_ipv6=stretch % 4 > 0
+        )

@@ -88,7 +88,7 @@ class Entries(NamedTuple):
 def parse_entries(texts: Spans, grammar: Grammar) -> Entries:
     size = texts.size
     entries = Entries(np.empty(size, np.uint8), np.empty((2, size), np.uint32), ints((4, size)), ints(size))
-    _parse(*texts, tuple(grammar), entries.outcomes, entries.narrow, entries.wide, entries.rests)
+    _parse(texts, grammar, entries)
     return entries
 
 
@@ -168,16 +168,9 @@ def _judge_rest(data: Bytes, at: int, end: int, alone: bool) -> int:
 
 
 @kernel
-def _parse(
-    data: Bytes,
-    starts: Ints,
-    ends: Ints,
-    grammar: tuple[bool, ...],
-    outcomes: Bytes,
-    narrow: Array,
-    wide: Ints,
-    rests: Ints,
-) -> None:
+def _parse(texts: Spans, grammar: Grammar, entries: Entries) -> None:
+    data, starts, ends = texts
+    outcomes, narrow, wide, rests = entries
     trailing, pairs, integers, counts = grammar
     for row in range(len(starts)):
         end = ends[row]

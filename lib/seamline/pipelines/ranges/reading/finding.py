@@ -36,9 +36,13 @@ class RangeInput:
         return self.file.weight if self.file else self.table.estimated_rows * _ROW_BYTES if self.table else 0
 
 
-def find_inputs(given: Sequence[Any]) -> list[RangeInput]:
+def require_one_stdin(given: Sequence[Any]) -> None:
     if sum(isinstance(item, str) and item == "-" for item in given) > 1:
         raise UsageError("standard input can be read only once")
+
+
+def find_inputs(given: Sequence[Any]) -> list[RangeInput]:
+    require_one_stdin(given)
     inputs = []
     for number, item in enumerate(given, 1):
         if not isinstance(item, str):

@@ -11,10 +11,9 @@ import numpy as np
 from seamline.engines.base import MIB
 from seamline.errors import SeamlineError
 from seamline.kernels.text import spans_of
-from seamline.pipelines.ranges.model import Ranges
 from seamline.pipelines.ranges.reading.entries import Grammar, parse_entries
 from seamline.pipelines.ranges.reading.json_entries import MAX_DEPTH, Found, entries_in
-from seamline.pipelines.ranges.reading.reader import EntryReader, reject_faults
+from seamline.pipelines.ranges.reading.reader import AttributeColumn, EntryReader, Listing, reject_faults
 from seamline.sources.files import Source
 from seamline.sources.rejects import Tally
 from seamline.sources.splits import Split
@@ -23,7 +22,7 @@ MAX_VALUE = 64 * MIB
 _SPACE = re.compile(r"[\s\ufeff]*")
 
 
-def read_json(reader: EntryReader, source: Source, tally: Tally) -> Iterator[Iterator[Ranges]]:
+def read_json(reader: EntryReader, source: Source, tally: Tally) -> Iterator[Listing]:
     key, count = reader.options.set_column or reader.options.label, 0
     for line, text, values in _documents(source):
         try:
@@ -33,17 +32,16 @@ def read_json(reader: EntryReader, source: Source, tally: Tally) -> Iterator[Ite
         texts = spans_of([entry.encode(errors="replace") for entry, _ in found])
         entries = parse_entries(texts, Grammar(counts=True))
         reject_faults(tally, entries, texts.item, partial(_line_of, found, text, line))
-        labels = None
-        if reader.labelled:
-            import polars as pl
+        columns = {name: _labels(found) for name in reader.attributes}
+        yield Listing(entries, np.arange(count, count := count + len(found)), columns)
 
-            tally.counts["labelled"] += any(label is not None for _, label in found)
-            names = [
-                reader.stem if label is None else label.encode(errors="replace").decode()
-                for _, label in found
-            ]
-            labels = pl.Series("", names, pl.String)
-        yield reader.ranges(entries, labels, np.arange(count, count := count + len(found)))
+
+def _labels(found: list[Found]) -> AttributeColumn:
+    import polars as pl
+
+    labels = [None if label is None else label.encode(errors="replace").decode() for _, label in found]
+    values = pl.Series(labels, dtype=pl.String)
+    return AttributeColumn(values, was_asked=values.null_count() < len(values))
 
 
 def _line_of(found: list[Found], text: str, first_line: int, row: int) -> int:

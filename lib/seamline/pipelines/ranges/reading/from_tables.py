@@ -11,10 +11,18 @@ from seamline.engines.base import Engine, Parts
 from seamline.errors import SeamlineError
 from seamline.kernels.columns import to_column, to_spans
 from seamline.options import ListOptions
-from seamline.pipelines.ranges.model import Block, Ranges
+from seamline.pipelines.ranges.model import Block
 from seamline.pipelines.ranges.reading.entries import NOT_ENTRY, NOTHING, parse_entries
-from seamline.pipelines.ranges.reading.reader import EntryReader, gather_blocks, join_cells, reject_faults
-from seamline.pipelines.ranges.recognising.columns import Columns, choose_columns
+from seamline.pipelines.ranges.reading.reader import (
+    AttributeColumn,
+    EntryReader,
+    Listing,
+    gather_blocks,
+    join_cells,
+    reject_faults,
+)
+from seamline.pipelines.ranges.reading.typed import entry_texts
+from seamline.pipelines.ranges.recognising.columns import Columns, choose_columns, is_range_name
 from seamline.sources.files import Source
 from seamline.sources.rejects import Tally
 
@@ -28,10 +36,7 @@ def table_columns(
 ) -> Columns:
     rows: list[Any] = []
     if sample is not None:
-        texts = [
-            [""] * len(sample) if column.dtype.is_nested() else to_column(to_spans(column))
-            for column in sample
-        ]
+        texts = [_sample_cells(column, options) for column in sample]
         rows = [[cell.strip() for cell in row] for row in zip(*texts, strict=True)]
     columns = choose_columns(names, rows, options, where)
     if columns is None:
@@ -39,6 +44,15 @@ def table_columns(
             f"{where}: found no ranges in {', '.join(names)}; name their columns with --columns"
         )
     return columns
+
+
+def _sample_cells(column: pl.Series, options: ListOptions) -> Sequence[str]:
+    if column.dtype.is_nested() or column.dtype.is_object() or column.dtype == pl.Duration:
+        return [""] * len(column)
+    # Only a name tells packed addresses from digests, and signed ones from other negative numbers.
+    is_named = is_range_name(column.name) or column.name in options.columns
+    is_typed = column.dtype == pl.Binary or (column.dtype.is_numeric() and column.dtype != pl.Float32)
+    return to_column(entry_texts(column) if is_named and is_typed else to_spans(column)).to_list()
 
 
 def names_to_read(names: Sequence[str], columns: Columns, labelled: bool) -> list[str]:
@@ -49,13 +63,15 @@ def names_to_read(names: Sequence[str], columns: Columns, labelled: bool) -> lis
 def read_tables(
     reader: EntryReader, names: Sequence[str], columns: Columns, part: int, tables: Iterator[pl.DataFrame]
 ) -> Iterator[Block]:
-    def read(tally: Tally) -> Iterator[Iterator[Ranges]]:
+    def read(tally: Tally) -> Iterator[Listing]:
         place = part << _ROW_BITS
         for table in tables:
             first = table[names[columns.first]]
-            texts = to_spans(first)
+            texts = entry_texts(first)
             if columns.second is not None:
-                texts = join_cells(texts, to_spans(table[names[columns.second]]), columns.joiner)
+                second = table[names[columns.second]]
+                is_end = columns.joiner == b"-"
+                texts = join_cells(texts, entry_texts(second) if is_end else to_spans(second), columns.joiner)
             grammar = columns.grammar._replace(integers=columns.integers or first.dtype.is_numeric())
             entries = parse_entries(texts, grammar)
             is_empty_row = table.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()
@@ -63,13 +79,12 @@ def read_tables(
             reject_faults(tally, entries, texts.item, int)
             tally.lines += len(table)
             labels = None
-            if reader.labelled:
-                tally.counts["labelled"] += columns.label_was_asked
-                found = None if columns.label is None else to_column(to_spans(table[names[columns.label]]))
-                labels = reader.labels(found, len(table), columns.label_was_asked)
-            yield reader.ranges(entries, labels, np.arange(place, place := place + len(table)))
+            if reader.attributes and columns.label is not None:
+                labels = to_column(to_spans(table[names[columns.label]]))
+            found = dict.fromkeys(reader.attributes, AttributeColumn(labels, columns.label_was_asked))
+            yield Listing(entries, np.arange(place, place := place + len(table)), found)
 
-    return gather_blocks(reader.input, read, not reader.options.skip_bad)
+    return gather_blocks(reader, read)
 
 
 def parquet_tables(

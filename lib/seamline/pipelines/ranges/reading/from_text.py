@@ -33,7 +33,6 @@ from seamline.kernels.text import (
     skip_blanks,
 )
 from seamline.parse.cells import UNCLOSED, join_quoted_lines, next_cell, split_cells
-from seamline.pipelines.ranges.model import Ranges
 from seamline.pipelines.ranges.reading.entries import (
     BAR,
     CUT_SHORT,
@@ -43,7 +42,13 @@ from seamline.pipelines.ranges.reading.entries import (
     Entries,
     parse_entries,
 )
-from seamline.pipelines.ranges.reading.reader import EntryReader, join_cells, reject_faults
+from seamline.pipelines.ranges.reading.reader import (
+    AttributeColumn,
+    EntryReader,
+    Listing,
+    join_cells,
+    reject_faults,
+)
 from seamline.pipelines.ranges.recognising.head import FILLER
 from seamline.pipelines.ranges.recognising.shapes import REGISTRY_COLUMNS, ListKind, Shape
 from seamline.sources.files import Source
@@ -98,9 +103,9 @@ def _join_rows(lines: Spans, delimiter: int) -> tuple[Spans, Ints]:
     return Spans(lines.data, lines.starts[firsts], lines.ends[lasts]), firsts
 
 
-def read_text(reader: EntryReader, split: Split, shape: Shape, tally: Tally) -> Iterator[Iterator[Ranges]]:
+def read_text(reader: EntryReader, split: Split, shape: Shape, tally: Tally) -> Iterator[Listing]:
     for rows in rows_of(split, shape):
-        entries, label_texts = _READERS[shape.kind](rows.texts, shape, reader.labelled)
+        entries, label_texts = _READERS[shape.kind](rows.texts, shape, bool(reader.attributes))
         for row in np.flatnonzero(entries.outcomes >= NOT_ENTRY).tolist():
             if is_filler(rows.texts.item(row), shape):
                 entries.outcomes[row] = NOTHING
@@ -108,14 +113,10 @@ def read_text(reader: EntryReader, split: Split, shape: Shape, tally: Tally) -> 
                 break
         reject_faults(tally, entries, rows.texts.item, rows.lines.item)
         tally.lines += rows.line_count
-        labels = None
-        if reader.labelled:
-            tally.counts["labelled"] += shape.columns.label_was_asked
-            found = None if label_texts is None else cell_column(label_texts)
-            labels = reader.labels(found, rows.texts.size, shape.columns.label_was_asked)
-        yield reader.ranges(
-            entries, labels, rows.texts.starts + rows.offset if reader.labelled else rows.lines
-        )
+        labels = cell_column(label_texts) if reader.attributes and label_texts is not None else None
+        column = AttributeColumn(labels, shape.columns.label_was_asked)
+        places = rows.texts.starts + rows.offset if reader.attributes else rows.lines
+        yield Listing(entries, places, dict.fromkeys(reader.attributes, column))
 
 
 def is_filler(line: bytes, shape: Shape) -> bool:

@@ -10,7 +10,7 @@ from functools import partial
 from seamline.engines.base import Engine, Made, Parts
 from seamline.errors import SeamlineError, UsageError, notes
 from seamline.options import ListOptions
-from seamline.pipelines.ranges.model import Block
+from seamline.pipelines.ranges.model import LABEL, SET, Block
 from seamline.pipelines.ranges.reading.finding import RangeInput
 from seamline.pipelines.ranges.reading.from_text import is_spreadsheet, read_text
 from seamline.pipelines.ranges.reading.reader import EntryReader, gather_blocks
@@ -32,7 +32,8 @@ class RangeLists:
     labelled: bool = False
 
     def __post_init__(self) -> None:
-        self.labelled = self.labelled or bool(self.options.set_column)
+        self.attribute = SET if self.options.set_column else LABEL if self.labelled else None
+        self.labelled = self.attribute is not None
         self.counts: Counter[str] = Counter()
         self.shapes: dict[int, Shape] = {}
         self.blocks = self._read()
@@ -52,7 +53,7 @@ class RangeLists:
     def _read(self) -> Parts[Block]:
         collections, texts = [], []
         for index, given in enumerate(self.inputs):
-            reader = EntryReader(index, given.stem, self.options, self.labelled)
+            reader = EntryReader(index, given.stem, self.options, (self.attribute,) if self.attribute else ())
             if not given.file:
                 collections.append(self._read_typed(given, None, reader))
                 continue
@@ -102,7 +103,8 @@ class RangeLists:
             if not (self.options.columns or names_decide(names)):
                 sample = next(iter(self.engine.rows(given.frame.head(SAMPLE_ROWS)).collect()), None)
             columns = table_columns(names, sample, self.options, given.name)
-            tables = self.engine.rows(given.frame.select(names_to_read(names, columns, self.labelled)))
+            wanted = {name: name for name in names_to_read(names, columns, self.labelled)}
+            tables = self.engine.rows(self.engine.select(given.frame, wanted))
         return tables.transform(partial(read_tables, reader, names, columns))
 
     def _judge(self, tallies: list[Tally]) -> None:
@@ -141,4 +143,4 @@ def _read_splits(task: list[tuple[Split, Shape, EntryReader]]) -> Iterator[Block
             from seamline.pipelines.ranges.reading.from_json import read_json
 
             read = partial(read_json, reader, split.source)
-        yield from gather_blocks(reader.input, read, not reader.options.skip_bad)
+        yield from gather_blocks(reader, read)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,24 @@ from seamline.sources.rejects import Reject, Tally
 if TYPE_CHECKING:
     import polars as pl
 
+    from seamline.pipelines.ranges.attributes import Attributes
+
 _BLOCK_RANGES = 4_000_000
+
+
+class AttributeColumn(NamedTuple):
+    """What a list gives for one attribute: a value for each row, null where the row has no such key."""
+
+    values: pl.Series | None  # None if the list has no such column
+    was_asked: bool = False  # whether it is the column that the user named, and not the format's own
+
+
+class Listing(NamedTuple):
+    """What every kind of list yields for a run of its rows."""
+
+    entries: Entries
+    places: Ints  # rising numbers that order the rows of one input
+    columns: Mapping[str, AttributeColumn]  # one for each of the reader's attributes
 
 
 @dataclass(frozen=True)
@@ -28,25 +45,35 @@ class EntryReader:
     input: int
     stem: str
     options: ListOptions
-    labelled: bool
+    attributes: tuple[str, ...]  # the names of those that the job needs
 
-    def labels(self, found: pl.Series | None, size: int, asked: bool) -> pl.Series:
-        """The input's name stands in for a label that it does not have, unless that column was asked for."""
-        import polars as pl
-
-        if found is None:
-            return pl.repeat(self.stem, size, eager=True).alias("")
-        found = found.fill_null("").alias("")
-        return found if asked else found.replace("", self.stem)
-
-    def ranges(self, entries: Entries, labels: pl.Series | None, places: Ints) -> Iterator[Ranges]:
+    def ranges(self, listing: Listing, tally: Tally) -> Iterator[Ranges]:
+        attributes = self._attributes(listing) if self.attributes else None
+        if attributes:
+            tally.counts["labelled"] += all(column.was_asked for column in listing.columns.values())
         for family in FAMILIES:
-            ranges, rows = entries.of_family(family)
-            if len(ranges) and labels is not None:
-                positions = np.column_stack([np.full(len(ranges), self.input), places[rows]])
-                ranges = replace(ranges, labels=labels[rows], positions=positions)
+            ranges, rows = listing.entries.of_family(family)
+            if len(ranges) and attributes:
+                positions = np.column_stack([np.full(len(ranges), self.input), listing.places[rows]])
+                ranges = replace(ranges, attributes=attributes.take(rows), positions=positions)
             if len(ranges):
                 yield ranges
+
+    def _attributes(self, listing: Listing) -> Attributes:
+        """The input's name stands in for a missing value, and for an empty one unless that was asked for."""
+        import polars as pl
+
+        from seamline.pipelines.ranges.attributes import Attributes
+
+        size = len(listing.places)
+        if all(column.values is None for column in listing.columns.values()):
+            table = pl.DataFrame({name: [self.stem] for name in listing.columns})
+            return Attributes(table, np.zeros(size, np.uint32))
+        filled = {}
+        for name, (values, was_asked) in listing.columns.items():
+            values = pl.repeat(self.stem, size, eager=True) if values is None else values.fill_null(self.stem)
+            filled[name] = values if was_asked else values.replace("", self.stem)
+        return Attributes.of_rows(pl.DataFrame(filled))
 
 
 def join_cells(first: Spans, second: Spans, joiners: bytes, choice: Array | int = 0) -> Spans:
@@ -67,11 +94,9 @@ def reject_faults(
     )
 
 
-def gather_blocks(
-    input: int, read: Callable[[Tally], Iterable[Iterable[Ranges]]], stop_early: bool
-) -> Iterator[Block]:
-    """Join the ranges of successive chunks into blocks of bounded size. `read` fills in the tally."""
-    tally, held = Tally(input), list[Ranges]()
+def gather_blocks(reader: EntryReader, read: Callable[[Tally], Iterable[Listing]]) -> Iterator[Block]:
+    """Join the ranges of successive listings into blocks of bounded size. `read` fills in the tally."""
+    tally, held = Tally(reader.input), list[Ranges]()
 
     def block() -> Block:
         families = [[ranges for ranges in held if ranges.family == family] for family in FAMILIES]
@@ -82,9 +107,9 @@ def gather_blocks(
         held.clear()
         return Block([concatenate(pieces) for pieces in families if pieces], done)
 
-    for chunk in read(tally):
-        held.extend(chunk)
-        if stop_early and tally.rejects:
+    for listing in read(tally):
+        held.extend(reader.ranges(listing, tally))
+        if tally.rejects and not reader.options.skip_bad:
             break
         if sum(map(len, held)) >= _BLOCK_RANGES:
             yield block()

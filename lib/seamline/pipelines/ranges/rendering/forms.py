@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,9 +11,12 @@ from seamline.engines.base import Parts
 from seamline.kernels.points import FAMILIES, count_addresses
 from seamline.kernels.text import Bytes
 from seamline.parse.address_text import write_addresses, written
-from seamline.pipelines.ranges.model import Block, Ranges
+from seamline.pipelines.ranges.model import SET, Block, Ranges
+from seamline.pipelines.ranges.options import DEFAULT_NAME
+from seamline.pipelines.ranges.reading.inputs import RangeLists
 from seamline.pipelines.ranges.rendering.cidr import cidr_blocks
 from seamline.pipelines.ranges.seams import in_slices
+from seamline.tables import INPUT_RANGES, RANGES
 
 if TYPE_CHECKING:
     import polars as pl
@@ -22,8 +25,8 @@ _IPSET_FAMILIES = {4: "inet", 6: "inet6"}
 _IPSET_ROOM = 1 << 26  # only a limit: ipset allocates as entries come
 
 
-def ranges_output(parts: Parts[Ranges], extra: str | None, name: str = "seamline") -> Output:
-    """`extra` names the column for the ranges' labels, `label` or `set`; `name` is for firewall sets."""
+def ranges_output(parts: Parts[Ranges], extra: str | None, name: str = DEFAULT_NAME) -> Output:
+    """`extra` names the ranges' attribute, `label` or `set`; `name` is for firewall sets."""
     forms = {
         "range": Form(partial(_pairs, b"{}-{}\n")),
         "cidr": Form(partial(_blocks, b"{}/{}\n", 0)),
@@ -32,15 +35,19 @@ def ranges_output(parts: Parts[Ranges], extra: str | None, name: str = "seamline
         "nft": _nft(name),
     }
     if extra:
-        forms["range"] = Form(partial(_labelled_lines, b"{}-{}", False))
-        forms["cidr"] = Form(partial(_labelled_lines, b"{}/{}", True))
+        forms["range"] = Form(partial(_labelled_lines, extra, b"{}-{}", False))
+        forms["cidr"] = Form(partial(_labelled_lines, extra, b"{}/{}", True))
     else:
         forms["csv"] = Form(partial(_pairs, b"{},{}\n"), b"first,last\n")
         forms["jsonl"] = Form(partial(_pairs, b'{"first":"{}","last":"{}"}\n'))
-    return Output("ranges", parts, partial(_rows, extra), partial(_schema, "first", "last", extra), forms)
+    return Output(RANGES.name, parts, partial(_rows, extra), partial(RANGES.schema, extra), forms)
 
 
-def inputs_output(blocks: Parts[Block], names: Sequence[str], extra: str | None) -> Output:
+def inputs_output(lists: RangeLists) -> Output:
+    """The ranges as they were read. Ask for it before the lists are swept, so that they are read once."""
+    blocks, names = lists.hold(), [given.name for given in lists.inputs]
+    extra = SET if lists.attribute == SET else None
+
     def slices(block: Block) -> Iterator[tuple[str, Ranges]]:
         return ((names[block.tally.input], piece) for ranges in block.families for piece in in_slices(ranges))
 
@@ -49,15 +56,7 @@ def inputs_output(blocks: Parts[Block], names: Sequence[str], extra: str | None)
 
         return _rows(extra, item[1]).select(pl.lit(item[0]).alias("source"), pl.all())
 
-    return Output(
-        "input_ranges", blocks.flat_map(slices), rows, partial(_schema, "source", "first", "last", extra)
-    )
-
-
-def _schema(*names: str | None) -> pl.Schema:
-    import polars as pl
-
-    return pl.Schema(dict.fromkeys(filter(None, names), pl.String))
+    return Output(INPUT_RANGES.name, blocks.flat_map(slices), rows, partial(INPUT_RANGES.schema, extra))
 
 
 def _by_family(ranges: Ranges, make: Callable[[Ranges], pl.DataFrame]) -> pl.DataFrame:
@@ -84,10 +83,10 @@ def _rows(extra: str | None, ranges: Ranges) -> pl.DataFrame:
         return pl.DataFrame({"first": first, "last": last}).with_row_index("row")
 
     table = _by_family(ranges, ends).drop("row")
-    return table.with_columns(ranges.labels.alias(extra)) if extra and ranges.labels is not None else table
+    return table.with_columns(ranges.attributes.column(extra)) if extra and ranges.attributes else table
 
 
-def _labelled_lines(template: bytes, as_blocks: bool, ranges: Ranges) -> bytes:
+def _labelled_lines(extra: str, template: bytes, as_blocks: bool, ranges: Ranges) -> bytes:
     """The entry, a tab and the label, which is itself a list that Seamline reads."""
     import polars as pl
 
@@ -98,8 +97,8 @@ def _labelled_lines(template: bytes, as_blocks: bool, ranges: Ranges) -> bytes:
         return pl.DataFrame({"entry": to_column(write_addresses(addresses, second, template)), "row": rows})
 
     table = _by_family(ranges, entries)
-    assert ranges.labels is not None
-    labels = ranges.labels.str.replace_all(r"\p{Cc}+", " ")[table["row"]]
+    assert ranges.attributes is not None
+    labels = ranges.attributes.column(extra).str.replace_all(r"\p{Cc}+", " ")[table["row"]]
     return str((table["entry"] + "\t" + labels + "\n").str.join("").item()).encode()
 
 
