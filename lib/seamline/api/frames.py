@@ -12,14 +12,11 @@ import narwhals as nw
 import polars as pl
 from narwhals.dependencies import is_into_series, is_pandas_dataframe
 
-from seamline.destinations.base import Output
 from seamline.engines.base import Engine
 from seamline.engines.choice import usable_memory
 from seamline.engines.local import LocalEngine
 from seamline.errors import UsageError
 from seamline.options import EngineOptions
-from seamline.sources.files import Source
-from seamline.sources.finding import find_sources, hold_pipes
 
 # A path, glob or URI; a Spark, Arrow, Polars or pandas DataFrame or Series; or a list of those.
 Input = Any
@@ -47,9 +44,6 @@ class Call:
     engine: Engine
     model: Any  # the first DataFrame among the inputs, or None
 
-    def sources(self, names: Sequence[str]) -> list[Source]:
-        return hold_pipes(self.engine, find_sources(names))
-
     def adopt(self, frame: Frame) -> nw.LazyFrame[Any]:
         """Any DataFrame as one of the engine's own, for `engine.rows`."""
         if is_spark(frame):
@@ -58,9 +52,6 @@ class Call:
         if isinstance(self.engine, LocalEngine):
             return nw.from_native(table.lazy())
         return self.engine.spread(list(table.iter_slices(500_000))).frame(table.schema)
-
-    def result(self, output: Output) -> Frame:
-        return self.give_back(output.parts.map(output.rows).frame(output.schema()))
 
     def give_back(self, frame: nw.LazyFrame[Any]) -> Frame:
         native = frame.to_native()

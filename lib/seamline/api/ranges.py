@@ -4,6 +4,7 @@ Every function takes these keywords:
 
 - `columns`: the column of entries, or the two columns of ends. By default they are found by name or content.
 - `skip_bad`: go on past entries that do not parse.
+- `skip`: globs of files to leave out of folders and bundles.
 - `spark`: a session, to run paths or local DataFrames on Spark.
 - `to`, `format`, `dataset`, `connections`: write the result as the CLI does, and return None.
 """
@@ -27,6 +28,7 @@ from seamline.tables import RANGES
 class ListSettings(OutputSettings, total=False):
     columns: str | Sequence[str]
     skip_bad: bool
+    skip: str | Sequence[str] | None
     spark: Any
 
 
@@ -83,7 +85,7 @@ def compare(*inputs: Input, **settings: Unpack[ListSettings]) -> Frame:
     given: dict[str, Any] = {"inputs": listed(inputs), **settings}
     with start_call(given["inputs"], given.get("spark")) as call:
         asker = caller(call.engine, "ranges compare", given, [PAIRS])
-        tables = run_compare(_own(call, inputs), _list_options(given), asker).tables
+        tables = run_compare(_own(call, inputs), _list_options(given), _skip(given), asker).tables
         return call.give_back(tables[PAIRS]) if tables else None
 
 
@@ -108,7 +110,7 @@ def lookup(
 
         def labelled(addresses: Any, column: str | None, into: str) -> Frame:
             asker = caller(call.engine, "ranges lookup", given, [LOOKUP])
-            options = LookupOptions(_list_options(given), column, into)
+            options = LookupOptions(_list_options(given), column, into, _skip(given))
             tables = run_lookup(addresses, _own(call, networks), options, asker).tables
             return call.give_back(tables[LOOKUP]) if tables else None
 
@@ -136,7 +138,7 @@ def _apply(operation: Operation, inputs: Input, settings: RangeSettings, **more:
     refuse_unknown(settings, RangeSettings.__optional_keys__)
     given = {"inputs": listed(inputs), **more, **settings, **_chosen(operation)}
     lists, name = _list_options(given), settings.get("name", DEFAULT_NAME)
-    options = RangeOptions(operation, lists, name, settings.get("no_store_input", False))
+    options = RangeOptions(operation, lists, name, settings.get("no_store_input", False), _skip(given))
     with start_call(listed([inputs, more.get("minus")]), settings.get("spark")) as call:
         kept, taken = _own(call, inputs), _own(call, more.get("minus"))
         asker = caller(call.engine, f"ranges {operation.name}", given, [RANGES.name])
@@ -163,6 +165,10 @@ def _with_sets(frame: nw.LazyFrame[Any], name: str, first_input: Any) -> nw.Lazy
 
 def _own(call: Call, given: Input) -> list[Any]:
     return [item if isinstance(item, str) else call.adopt(item) for item in listed(given)]
+
+
+def _skip(given: Mapping[str, Any]) -> tuple[str, ...]:
+    return tuple(listed(given.get("skip")))
 
 
 def _list_options(given: Mapping[str, Any]) -> ListOptions:

@@ -67,6 +67,7 @@ def _operation(command: Callable[..., Any]) -> click.Command:
         _no_store_input,
         _name,
         shared.output_options(FORMS),
+        shared.skip,
         shared.list_options(_set),
         shared.inputs,
     ):
@@ -138,6 +139,7 @@ def subtract(**job: Any) -> None:
 @ranges.command()
 @shared.inputs
 @shared.list_options(shared.label)
+@shared.skip
 @shared.output_options(FORMS)
 @_name
 @_no_store_input
@@ -156,6 +158,7 @@ def _run(
     operation: Operation,
     inputs: tuple[str, ...],
     lists: ListOptions,
+    skip: tuple[str, ...],
     output: OutputOptions,
     name: str,
     no_store_input: bool,
@@ -165,7 +168,7 @@ def _run(
     from seamline.cli.caller import caller
     from seamline.pipelines.ranges.run import run
 
-    run(inputs, minus, RangeOptions(operation, lists, name, no_store_input), caller(output, engine))
+    run(inputs, minus, RangeOptions(operation, lists, name, no_store_input, skip), caller(output, engine))
 
 
 @ranges.command()
@@ -177,6 +180,7 @@ def _run(
     "--column", metavar="NAME|NUMBER", help="The column of ADDRESSES to look up. Default: found in the file."
 )
 @shared.list_options(shared.label)
+@shared.skip
 @shared.output_options(TABLE_FORMS)
 @shared.engine_options
 def lookup(
@@ -184,6 +188,7 @@ def lookup(
     networks: tuple[str, ...],
     column: str | None,
     lists: ListOptions,
+    skip: tuple[str, ...],
     output: OutputOptions,
     engine: EngineOptions,
 ) -> None:
@@ -196,16 +201,21 @@ def lookup(
     from seamline.cli.caller import caller
     from seamline.pipelines.ranges.run import run_lookup
 
-    run_lookup([addresses], networks, LookupOptions(lists, column), caller(output, engine))
+    run_lookup([addresses], networks, LookupOptions(lists, column, skip=skip), caller(output, engine))
 
 
 @ranges.command()
 @shared.inputs
 @shared.list_options()
+@shared.skip
 @shared.output_options(TABLE_FORMS)
 @shared.engine_options
 def compare(
-    inputs: tuple[str, ...], lists: ListOptions, output: OutputOptions, engine: EngineOptions
+    inputs: tuple[str, ...],
+    lists: ListOptions,
+    skip: tuple[str, ...],
+    output: OutputOptions,
+    engine: EngineOptions,
 ) -> None:
     """The addresses that each pair of inputs shares, and their share of each.
 
@@ -216,4 +226,4 @@ def compare(
     from seamline.cli.caller import caller
     from seamline.pipelines.ranges.run import run_compare
 
-    run_compare(inputs, lists, caller(output, engine))
+    run_compare(inputs, lists, skip, caller(output, engine))

@@ -125,3 +125,26 @@ def test_lookup_and_compare_write_too(tmp_path):
     assert out.read_text() == "address,site\n10.0.0.9,wide\n"
     seamline.compare(listed, "10.0.0.0/31", to=out)
     assert pl.read_csv(out)["shared"].to_list() == [2]
+
+
+def test_a_folder_of_parts_is_one_input(tmp_path, caplog):
+    (folder := tmp_path / "blocked").mkdir()
+    for number, text in enumerate(["10.0.0.0/31,a\n", "", "10.0.0.1-10.0.0.3,a\n"]):
+        (folder / f"part-{number:05}.csv").write_text("range,site\n" + text)
+
+    def rows(table):
+        return pl.DataFrame(table).rows()
+
+    whole = [("10.0.0.0", "10.0.0.3")]
+    assert rows(seamline.intersect(folder, "10.0.0.0/8")) == whole
+    assert rows(seamline.exclusive(folder, count_by="input")) == whole
+    assert rows(seamline.intersect(folder, set_column="site")) == [(*whole[0], "a")]
+    assert rows(seamline.subtract(folder, minus="10.0.0.3")) == [("10.0.0.0", "10.0.0.2")]
+    assert rows(seamline.subtract(folder, minus=folder)) == []
+    assert [row[:4] for row in rows(seamline.compare(folder, "10.0.0.3"))] == [
+        (str(folder), "10.0.0.3", "ipv4", "4")
+    ]
+    assert "empty" not in caplog.text
+    assert rows(seamline.union(folder, skip="*2.csv")) == [("10.0.0.0", "10.0.0.1")]
+    (folder / "part-00001.csv").write_text("10.0.0.9\n")
+    assert rows(seamline.lookup("10.0.0.9", folder)) == [("10.0.0.9", "blocked")]

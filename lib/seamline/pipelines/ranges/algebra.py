@@ -18,7 +18,7 @@ from seamline.pipelines.ranges.sweep import deepest, keeps_touching_apart, layer
 
 def apply(operation: Operation, lists: RangeLists) -> Parts[Ranges]:
     if operation.name == "intersect":
-        operation = replace(operation, at_least=len(lists.inputs))
+        operation = replace(operation, at_least=len(lists.names))
     if lists.options.set_column:
         from seamline.pipelines.ranges.sets import apply_to_sets
 
@@ -38,7 +38,8 @@ class Partition:
 def partition(operation: Operation, lists: RangeLists) -> Parts[Partition]:
     blocks, samples = lists.keep(partial(_sort, deepest(operation)), sample_block)
     cuts = choose_cuts(lists.engine, samples)
-    shares = blocks.flat_map(partial(_cut, operation, cuts)).shuffle(len(cuts))
+    layers = [layer_of(operation, number) for number in lists.list_of]
+    shares = blocks.flat_map(partial(_cut, layers, cuts)).shuffle(len(cuts))
     return shares.transform(partial(_assemble, cuts, deepest(operation)))
 
 
@@ -59,8 +60,8 @@ def _sort(depth: int, block: Block) -> Block:
     return replace(block, families=[thin(sort_ends([ranges]), depth) for ranges in block.families])
 
 
-def _cut(operation: Operation, cuts: AddressCuts, block: Block) -> Iterator[tuple[int, _Share]]:
-    layer = layer_of(operation, block.tally.input)
+def _cut(layers: list[int], cuts: AddressCuts, block: Block) -> Iterator[tuple[int, _Share]]:
+    layer = layers[block.tally.input]
     for ends in block.families:
         lows = cuts.lows[ends.family]
         begun, ended = (

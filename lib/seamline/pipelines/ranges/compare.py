@@ -24,11 +24,11 @@ def compare(lists: RangeLists) -> pl.DataFrame:
     for counts in partition(Operation("compare"), lists).map(_count_shared).stream():
         shared.update(counts)
     rows = []
-    for a, b in combinations(range(len(lists.inputs)), 2):
+    for a, b in combinations(range(len(lists.names)), 2):
         for family in FAMILIES:
             sizes, both = (shared[family, a, a], shared[family, b, b]), shared[family, a, b]
             if any(sizes):
-                names = lists.inputs[a].name, lists.inputs[b].name, f"ipv{family}"
+                names = lists.names[a], lists.names[b], f"ipv{family}"
                 rows.append(
                     (*names, *map(str, (*sizes, both)), *(both / size if size else 0.0 for size in sizes))
                 )

@@ -18,6 +18,7 @@ class RangeOptions:
     lists: ListOptions = field(default_factory=ListOptions)
     name: str = DEFAULT_NAME  # of the firewall's sets
     no_store_input: bool = False
+    skip: tuple[str, ...] = ()  # globs of files to leave out of folders
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z]\w{0,23}", self.name, re.ASCII):
@@ -29,3 +30,4 @@ class LookupOptions:
     lists: ListOptions = field(default_factory=ListOptions)
     column: str | None = None  # that holds the addresses
     into: str = "label"
+    skip: tuple[str, ...] = ()

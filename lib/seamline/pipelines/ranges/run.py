@@ -14,6 +14,7 @@ from seamline.pipelines.ranges.flatten import flatten
 from seamline.pipelines.ranges.options import FORMS, SET_FORMS, TABLE_FORMS, LookupOptions, RangeOptions
 from seamline.pipelines.ranges.reading.finding import (
     RangeInput,
+    count_lists,
     files_of,
     files_or_entry,
     find_inputs,
@@ -32,10 +33,11 @@ _MEMORY, _LABELLED_MEMORY = 1.5, 6
 def run(inputs: Sequence[Any], minus: Sequence[Any], options: RangeOptions, caller: Caller) -> Outcome:
     """Read the lists, cut the address line, sweep each partition, join the seams, and write."""
     require_one_stdin([*inputs, *minus])
-    kept = find_inputs(inputs)
+    kept = find_inputs(inputs, options.skip)
     if not kept:
         raise UsageError("give at least one input")
-    found, operation = kept + find_inputs(minus), replace(options.operation, first_minus=len(kept))
+    found = kept + find_inputs(minus, options.skip)
+    operation = replace(options.operation, first_minus=count_lists(kept))
     is_flatten, has_sets = operation.name == "flatten", bool(options.lists.set_column)
     stored = [RANGES.name] if options.no_store_input else [RANGES.name, INPUT_RANGES.name]
     catalogue = Catalogue(dict.fromkeys(SET_FORMS if has_sets else FORMS, RANGES.name), stored)
@@ -53,7 +55,8 @@ def run_lookup(addresses: Any, networks: Sequence[Any], options: LookupOptions, 
 
     names = addresses if isinstance(addresses, list) else []
     require_one_stdin([*names, *networks])
-    sources, found = [source for name in names for source in files_or_entry(name)], find_inputs(networks)
+    sources = [source for name in names for source in files_or_entry(name, options.skip)]
+    found = find_inputs(networks, options.skip)
     catalogue = Catalogue(dict.fromkeys(TABLE_FORMS, LOOKUP))
     with start_job(caller, sources + files_of(found), catalogue, _demand(found, True)) as job:
         join = lookup.RangeJoin.prepare(RangeLists(job.engine, found, options.lists, labelled=True))
@@ -70,12 +73,12 @@ def run_lookup(addresses: Any, networks: Sequence[Any], options: LookupOptions, 
     return job.outcome
 
 
-def run_compare(inputs: Sequence[Any], options: ListOptions, caller: Caller) -> Outcome:
+def run_compare(inputs: Sequence[Any], options: ListOptions, skip: Sequence[str], caller: Caller) -> Outcome:
     """Partition as for a sweep, and add up what each pair of inputs shares in each partition."""
     from seamline.pipelines.ranges.compare import compare
 
-    found = find_inputs(inputs)
-    if len(found) < 2:
+    found = find_inputs(inputs, skip)
+    if count_lists(found) < 2:
         raise UsageError("compare needs two inputs or more")
     catalogue = Catalogue(dict.fromkeys(TABLE_FORMS, PAIRS))
     with start_job(caller, files_of(found), catalogue, _demand(found, False)) as job:

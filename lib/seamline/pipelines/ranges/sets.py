@@ -44,7 +44,7 @@ def apply_to_sets(operation: Operation, lists: RangeLists) -> Parts[Ranges]:
     size = lists.engine.portion(lists.counts["ranges"], _PARTITION_RANGES)
     cuts = sampled.filter((pl.col("weight").cum_sum() // size).diff() > 0)["key"].unique(maintain_order=True)
     shares = blocks.flat_map(partial(_cut, cuts)).shuffle(len(cuts) + 1)
-    return shares.transform(partial(_sweep_sets, operation))
+    return shares.transform(partial(_sweep_sets, operation, lists.list_of))
 
 
 def _sort_key(names: pl.Series) -> pl.Series:
@@ -71,7 +71,9 @@ def _cut(cuts: pl.Series, block: Block) -> Iterator[tuple[int, Ranges]]:
         yield from ((part, ranges.take(rows)) for part, rows in groups(parts))
 
 
-def _sweep_sets(operation: Operation, _: int, shares: Iterator[Ranges]) -> Iterator[Ranges]:
+def _sweep_sets(
+    operation: Operation, list_of: list[int], _: int, shares: Iterator[Ranges]
+) -> Iterator[Ranges]:
     pieces = list(shares)
     sets = [_sets(ranges) for ranges in pieces]
     names = pl.concat([own.unique() for own in sets]).unique()
@@ -85,7 +87,7 @@ def _sweep_sets(operation: Operation, _: int, shares: Iterator[Ranges]) -> Itera
         ends = (
             points.from_words([stretch, *points.high_and_low(side)]) for side in (ranges.firsts, ranges.lasts)
         )
-        layers.setdefault(layer_of(operation, int(ranges.positions[0, 0])), []).append(
+        layers.setdefault(layer_of(operation, list_of[ranges.positions[0, 0]]), []).append(
             Ranges(next(ends), next(ends))
         )
     result = sweep(operation, {layer: sort_ends(ends) for layer, ends in layers.items()})

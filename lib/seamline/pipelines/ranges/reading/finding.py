@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from seamline.errors import UsageError
@@ -30,6 +31,11 @@ class RangeInput:
     file: Source | None = None
     table: MysqlTable | None = None
     frame: nw.LazyFrame[Any] | None = None
+    continues: bool = False  # whether it is a further part of the list before it
+
+    @property
+    def list_name(self) -> str:
+        return (self.file and self.file.folder_of_parts) or self.name
 
     @property
     def weight(self) -> int:
@@ -41,7 +47,7 @@ def require_one_stdin(given: Sequence[Any]) -> None:
         raise UsageError("standard input can be read only once")
 
 
-def find_inputs(given: Sequence[Any]) -> list[RangeInput]:
+def find_inputs(given: Sequence[Any], skip: Sequence[str] = ()) -> list[RangeInput]:
     require_one_stdin(given)
     inputs = []
     for number, item in enumerate(given, 1):
@@ -53,15 +59,31 @@ def find_inputs(given: Sequence[Any]) -> list[RangeInput]:
             table = open_table(item)
             inputs.append(RangeInput(table.name, table.name.rpartition("=")[2], table=table))
         else:
-            inputs += [RangeInput(source.name, source.stem, source) for source in files_or_entry(item)]
+            inputs += _file_inputs(files_or_entry(item, skip))
     return inputs
 
 
-def files_or_entry(name: str) -> list[Source]:
+def count_lists(inputs: Sequence[RangeInput]) -> int:
+    """How many inputs there are to the user, to whom a folder of parts is one."""
+    return sum(not given.continues for given in inputs)
+
+
+def _file_inputs(sources: Sequence[Source]) -> Iterator[RangeInput]:
+    lists: dict[str | int, list[Source]] = {}
+    for index, source in enumerate(sources):
+        lists.setdefault(source.folder_of_parts or index, []).append(source)
+    for parts in lists.values():
+        for index, source in enumerate(parts):
+            folder = source.folder_of_parts
+            stem = Path(os.path.abspath(folder)).stem if folder else source.stem
+            yield RangeInput(source.name, stem, source, continues=index > 0)
+
+
+def files_or_entry(name: str, skip: Sequence[str] = ()) -> list[Source]:
     """An address or a range that names no file stands for a list of that one entry."""
     if re.fullmatch(r"[\da-fA-F:./-]+", name) and is_entry(name) and not os.path.lexists(name):
         return [Source(name, TYPED + name, len(name))]
-    return find_sources([name])
+    return find_sources([name], skip)
 
 
 def files_of(inputs: Sequence[RangeInput]) -> list[Source]:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate
 
 from seamline.engines.base import Engine, Made, Parts
 from seamline.errors import SeamlineError, UsageError, notes
@@ -34,6 +35,9 @@ class RangeLists:
     def __post_init__(self) -> None:
         self.attribute = SET if self.options.set_column else LABEL if self.labelled else None
         self.labelled = self.attribute is not None
+        self.names = [given.list_name for given in self.inputs if not given.continues]
+        # For each input, its list's place in `names`.
+        self.list_of = [count - 1 for count in accumulate(int(not given.continues) for given in self.inputs)]
         self.counts: Counter[str] = Counter()
         self.shapes: dict[int, Shape] = {}
         self.blocks = self._read()
@@ -124,10 +128,13 @@ class RangeLists:
             {tally.input for tally in tallies if tally.counts[key]}
             for key in ("ranges", "labelled", "rejected")
         )
+        said = {self.list_of[index] for index in filled}  # an empty part of a list is no news
         for index in sorted(set(range(len(names))) - filled):
             if index in faulty or not self.shapes.get(index, Shape(ListKind.LIST)).may_be_empty:
                 raise SeamlineError(f"{names[index]}:1: the file is not empty, yet holds no range")
-            notes.warning(f"{names[index]} is empty")
+            if self.list_of[index] not in said:
+                said.add(self.list_of[index])
+                notes.warning(f"{self.inputs[index].list_name} is empty")
         if (wanted := self.options.set_column or self.options.label) and self.labelled and filled:
             if not labelled:
                 raise UsageError(f"no input has a column or key {wanted!r}")
