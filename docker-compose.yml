@@ -78,7 +78,8 @@ services:
     hostname: jupyter
     command: [jupyter, lab, --ip=0.0.0.0, --no-browser]
     environment:
-      SEAMLINE_MYSQL_URL: &mysql mysql://seamline@mysql/seamline
+      # The certificate that MySQL makes for itself cannot be verified, and this network is the stack's own.
+      SEAMLINE_MYSQL_URL: &mysql mysql://seamline@mysql/seamline?tls=unverified
       SEAMLINE_ELASTICSEARCH_URL: &elasticsearch elasticsearch://elasticsearch/seamline
       SEAMLINE_MYSQL_PASSWORD: *password
     ports: ["127.0.0.1:8888:8888"]

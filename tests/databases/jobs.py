@@ -6,9 +6,9 @@ from ipaddress import ip_address
 
 import polars as pl
 
-from seamline.databases.choice import database_destination
 from seamline.destinations.base import Output, Run
 from seamline.destinations.deliver import deliver
+from seamline.destinations.registry import database_destination
 from seamline.engines.local import LocalEngine
 from seamline.tables import STORED, tables_of
 

@@ -8,8 +8,8 @@ import pytest
 
 from seamline.databases import leases
 from seamline.databases import store as stores
-from seamline.databases.choice import database_destination
 from seamline.databases.elasticsearch import rows as elastic_rows
+from seamline.destinations.registry import database_destination
 from seamline.errors import SeamlineError
 from seamline.tables import tables_of
 from tests.databases.jobs import a_run, load, opened, ranges, records, reports, write

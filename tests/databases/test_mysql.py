@@ -11,10 +11,10 @@ import polars as pl
 import pytest
 from mysql.connector import DatabaseError
 
-from seamline.databases.choice import database_destination
 from seamline.databases.mysql import rows as mysql_rows
 from seamline.databases.mysql.schema import sql_folder
 from seamline.databases.servers import FORMAT_VERSION
+from seamline.destinations.registry import database_destination
 from seamline.errors import SeamlineError
 from seamline.tables import STORED
 from tests.databases.jobs import NOON, a_run, load, opened, ranges, records, reports, write

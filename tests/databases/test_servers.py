@@ -1,8 +1,8 @@
 import pytest
 
-from seamline.databases.choice import database_destination
 from seamline.databases.retries import TransientError, retry
 from seamline.databases.servers import parse_server
+from seamline.destinations.registry import database_destination
 from seamline.errors import SeamlineError, UsageError, redact
 
 

@@ -17,9 +17,9 @@ import pytest
 
 from seamline.databases import leases
 from seamline.databases import store as stores
-from seamline.databases.choice import database_destination
 from seamline.destinations.base import Output
 from seamline.destinations.deliver import deliver
+from seamline.destinations.registry import database_destination
 from seamline.engines.local import LocalEngine
 from seamline.errors import SeamlineError, UsageError
 from seamline.tables import tables_of

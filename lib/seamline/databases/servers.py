@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -14,7 +15,7 @@ CONNECT_SECONDS = 5
 
 # The password runs to the last @, so one that was pasted in unescaped is not taken for the host.
 _URL = re.compile(
-    r"(?P<scheme>[a-z+]+)://(?:(?P<user>[^:/@\s]*)(?::(?P<password>\S*))?@)?"
+    r"(?P<scheme>[a-zA-Z+]+)://(?:(?P<user>[^:/@\s]*)(?::(?P<password>\S*))?@)?"
     r"(?P<host>[\w.-]+|\[[0-9a-fA-F:.]+\])(?::(?P<port>\d{1,5}))?"
     r"(?:/(?P<path>[^/?@]*)/?)?(?:\?(?P<query>.*))?"
 )
@@ -34,17 +35,33 @@ class Server:
     @property
     def name(self) -> str:
         user = f"{self.user}@" if self.user else ""
-        return f"{self.scheme}://{user}{self.host}:{self.port}/{self.path}"
+        # A monitor's queued rows wait under this name, so both spellings of plain HTTP give the same one.
+        return f"{self.scheme.removesuffix('+http')}://{user}{self.host}:{self.port}/{self.path}"
+
+    @property
+    def sends_secret_afar(self) -> bool:
+        """Whether logging in puts a password or a key on a network."""
+        has_secret = self.parameters.get("api_key") or (self.user and self.password)
+        return bool(has_secret) and not is_loopback(self.host)
+
+
+def is_loopback(host: str) -> bool:
+    """By its spelling alone: what a name resolves to can change, and differs between executors."""
+    try:
+        return ip_address(host.strip("[]").removeprefix("::ffff:")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 def parse_server(url: str, port: int, parameters: Collection[str] = ()) -> Server:
     """What the URL leaves out may come from SEAMLINE_<SCHEME>_PASSWORD, _API_KEY and _CA."""
-    scheme = url.partition("://")[0]
+    scheme = url.partition("://")[0].lower()
     parts = _URL.fullmatch(url)
     if not parts or int(parts["port"] or 0) > 65535:
         # A URL that does not parse cannot be redacted reliably, so none of it is quoted.
         raise UsageError(
-            f"a {scheme} URL is {scheme}://user:password@host:port/name, with spaces percent-encoded"
+            f"a {scheme} URL is {scheme}://user@host:{port}/name, with any password after the user and a "
+            "colon, and its spaces as %20"
         )
     pairs = (pair.partition("=") for pair in (parts["query"] or "").split("&") if pair)
     given = {key: unquote(value) for key, _, value in pairs}

@@ -17,7 +17,7 @@ from seamline.databases.leases import RENEWAL_SECONDS
 from seamline.databases.retries import TransientError, retry
 from seamline.databases.servers import Server
 from seamline.destinations.base import Destination, Key, Output, Run, Writer
-from seamline.errors import SeamlineError, UsageError, notes
+from seamline.errors import SeamlineError, UsageError, holds_secret, notes
 from seamline.tables import STORED
 
 PATIENCE = 45.0  # seconds for which a batch job bears with a failing server
@@ -36,7 +36,7 @@ class RunRemovedError(SeamlineError):
 class Store(Destination):
     """A batch job uses it as any destination. A monitor calls `open_live`, `append` and `close`."""
 
-    def __init__(self, server: Server, tables: Collection[str], connections: int) -> None:
+    def __init__(self, server: Server, tables: Collection[str], connections: int | None) -> None:
         self.server, self.name, self.tables, self.connections = server, server.name, tables, connections
         [self.job] = {STORED[table].job for table in tables}
         self.token = uuid.uuid4().hex
@@ -159,6 +159,8 @@ class Store(Destination):
     def _adopt(self, run: Run) -> None:
         if not (0 < len(run.dataset) <= _LONGEST_DATASET and run.dataset.isprintable()):
             raise UsageError(f"a dataset's name is 1 to {_LONGEST_DATASET} printable characters")
+        if holds_secret(run.dataset):
+            raise UsageError("a dataset's name cannot be a URL with a secret in it; a database goes to --to")
         self.run = run
 
     def _keep_lease(self) -> None:

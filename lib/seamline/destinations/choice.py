@@ -4,13 +4,14 @@ import os
 from collections.abc import Sequence
 
 from seamline.destinations.base import Catalogue, Destination
-from seamline.destinations.files import File, Stream
+from seamline.destinations.files import File, Stream, is_written_in_place
 from seamline.destinations.folder import Folder
+from seamline.destinations.registry import MEDIA, database_destination, medium_of
 from seamline.errors import UsageError, redact
 from seamline.options import COMPRESSIONS, OutputOptions
 from seamline.sources.files import Source, is_uri
 
-DATABASES = ("mysql://", "elasticsearch://", "elasticsearch+https://")
+DATABASES = tuple(f"{scheme}://" for medium in MEDIA if medium.store for scheme in medium.schemes)
 _FORMS_BY_SUFFIX = {"csv": "csv", "jsonl": "jsonl", "ndjson": "jsonl", "json": "jsonl", "parquet": "parquet"}
 _FORMS_BY_SUFFIX |= {"html": "html", "htm": "html", "nft": "nft", "ipset": "ipset", "cidr": "cidr"}
 # No command writes these, and text under such a name would not open.
@@ -20,7 +21,11 @@ _FORMS_BY_SUFFIX |= {suffix: suffix for suffix in ("xlsx", "xls", "ods", "pdf", 
 def choose_destinations(
     options: OutputOptions, catalogue: Catalogue, sources: Sequence[Source]
 ) -> list[Destination]:
-    if len(set(options.to)) < len(options.to):
+    places = {
+        name if name == "-" or is_uri(name) or is_written_in_place(name) else os.path.realpath(name)
+        for name in options.to
+    }
+    if len(places) < len(options.to):
         raise UsageError("a destination is given twice")
     return [_choose(name, options, catalogue, sources) for name in options.to or ["-"]]
 
@@ -28,11 +33,9 @@ def choose_destinations(
 def _choose(
     name: str, options: OutputOptions, catalogue: Catalogue, sources: Sequence[Source]
 ) -> Destination:
-    if name.startswith(DATABASES):
+    if medium_of(name).takes_several_tables:
         if not catalogue.stored:
             raise UsageError("this command writes to files only")
-        from seamline.databases.choice import database_destination
-
         return database_destination(name, catalogue.stored, options.connections)
     path = name.partition("?")[0] if is_uri(name) else name
     is_folder = path.endswith("/") or os.path.isdir(path)

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import stat
 import sys
-import uuid
 from typing import Any, BinaryIO, cast
 
 from seamline.destinations.assemble import Assembler, form_and_schema
 from seamline.destinations.base import Destination, Output, Run, Writer
+from seamline.destinations.drafts import Draft, draft_beside
 from seamline.errors import UsageError, redact, writing_to
 from seamline.options import COMPRESSIONS
 from seamline.sources.files import filesystem, is_uri
+
+_DESCRIPTOR = re.compile(r"(?:/dev|(?P<process>/proc/\d+)(?:/task/\d+)?)/fd/(?P<number>\d{1,9})")
+_MOST_LINKS = 40
 
 
 class OneOutput(Destination):
@@ -67,43 +71,89 @@ class Stream(OneOutput):
 
 
 class File(Stream):
-    """Written under a hidden name beside the target, then renamed."""
+    """Written out of sight beside the target, then renamed."""
 
-    draft = ""
+    draft: Draft | None = None
+    remote_draft = ""
+
+    def __init__(self, name: str, output: str, form: str) -> None:
+        super().__init__(name, output, form)
+        with writing_to(self.name):
+            if (number := _own_descriptor(name)) is not None:
+                os.fstat(number)  # later, a number that was never opened may be that of another destination
 
     def open(self, run: Run) -> None:
         self.system, self.target = locate(self.path)
         with writing_to(self.name):
-            # A device or a pipe cannot be replaced.
-            in_place = self.system is None and os.path.exists(self.path) and not os.path.isfile(self.path)
-            self.draft = "" if in_place else draft_beside(self.target)
-            self.stream = self.raw = create(self.system, self.draft or self.path)
-            if self.draft and self.system is None and os.path.exists(self.target):
-                os.chmod(self.draft, stat.S_IMODE(os.stat(self.target).st_mode))
+            self.stream = self.raw = self._create()
             suffix = self.path.partition("?")[0].rpartition(".")[2].lower()
             if suffix in COMPRESSIONS:
                 from xopen import xopen
 
                 self.stream = xopen(self.raw, "wb", threads=0, format=suffix)
 
+    def _create(self) -> BinaryIO:
+        if self.system:
+            self.remote_draft = draft_beside(self.target)
+            return create(self.system, self.remote_draft)
+        path = filesystem(self.path)[1] if is_uri(self.path) else self.path
+        if (number := _own_descriptor(path)) is not None:
+            return open(os.dup(number), "wb")  # shares its place in the file with the shell
+        if is_written_in_place(path):
+            return open(path, "ab")
+        self.draft = Draft(self.target)
+        self.draft.open(stat.S_IRWXU)
+        return create(None, self.draft.new)
+
     def seal(self, run: Run) -> None:
         super().seal(run)
         with writing_to(self.name):
             self.raw.close()
+            if self.draft:
+                self.draft.seal()
 
     def publish(self, run: Run) -> None:
         with writing_to(self.name):
             if self.draft:
-                (self.system.move if self.system else os.replace)(self.draft, self.target)
-        self.draft = ""
+                self.draft.publish()
+            elif self.remote_draft:
+                self.system.move(self.remote_draft, self.target)
+                self.remote_draft = ""
 
     def close(self) -> None:
         super().close()
         with contextlib.suppress(OSError, AttributeError):
             self.raw.close()
-        with contextlib.suppress(OSError):
-            if self.draft:
-                (self.system.delete_file if self.system else os.unlink)(self.draft)
+        if self.draft:
+            self.draft.close()
+        elif self.remote_draft:
+            with contextlib.suppress(OSError):
+                self.system.delete_file(self.remote_draft)
+
+
+def is_written_in_place(path: str) -> bool:
+    """A device or a pipe cannot be replaced, and the file behind an open descriptor must not be."""
+    return bool(_descriptor_link(path)) or (
+        os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+    )
+
+
+def _own_descriptor(path: str) -> int | None:
+    link = _descriptor_link(path)
+    is_own = link and link["process"] in (None, os.path.realpath("/proc/self"))
+    return int(link["number"]) if link and is_own else None
+
+
+def _descriptor_link(path: str) -> re.Match[str] | None:
+    """Follow links one by one, since the last leads on from /dev/stdout to the file that the shell opened."""
+    for _ in range(_MOST_LINKS):
+        folder = os.path.realpath(os.path.dirname(path))
+        if link := _DESCRIPTOR.fullmatch(os.path.join(folder, os.path.basename(path))):
+            return link
+        if not os.path.islink(path):
+            break
+        path = os.path.join(folder, os.readlink(path))
+    return None
 
 
 def locate(name: str) -> tuple[Any, str]:
@@ -114,10 +164,5 @@ def locate(name: str) -> tuple[Any, str]:
     return (None, os.path.realpath(path)) if name.startswith("file://") else (system, path.rstrip("/"))
 
 
-def draft_beside(target: str) -> str:
-    folder, name = os.path.split(target)
-    return f"{folder}/.{name[:100]}.{uuid.uuid4().hex[:12]}.tmp"
-
-
 def create(system: Any, path: str) -> BinaryIO:
-    return cast(BinaryIO, system.open_output_stream(path, compression=None)) if system else open(path, "wb")
+    return cast(BinaryIO, system.open_output_stream(path, compression=None)) if system else open(path, "xb")

@@ -27,6 +27,12 @@ def elastic_server(url: str) -> Server:
         raise UsageError(f"{server.name}: a CA file is for elasticsearch+https://")
     if not re.fullmatch(r"[\w+/=-]*", server.parameters.get("api_key", ""), re.ASCII):
         raise UsageError(f"{server.name}: give the API key in its encoded form, which is Base64")
+    if server.scheme == "elasticsearch" and server.sends_secret_afar:
+        raise UsageError(
+            f"{server.name}: the password or API key would cross the network unencrypted; write "
+            "elasticsearch+https:// for verified TLS (with ?ca=FILE for a private CA), or "
+            "elasticsearch+http:// to send it as it is"
+        )
     return server
 
 

@@ -40,7 +40,7 @@ _LOADING = {"refresh_interval": "-1", "translog.durability": "async"}
 
 
 class ElasticStore(Store):
-    def __init__(self, url: str, tables: Collection[str], connections: int) -> None:
+    def __init__(self, url: str, tables: Collection[str], connections: int | None) -> None:
         super().__init__(elastic_server(url), tables, connections)
         self.prefix = self.server.path
         self._replaced = False

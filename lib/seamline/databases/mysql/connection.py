@@ -8,9 +8,13 @@ from typing import Any
 
 from mysql.connector import InterfaceError
 from mysql.connector.connection import MySQLConnection  # pure Python: the C one loads on some systems only
+from mysql.connector.errorcode import CR_SSL_CONNECTION_ERROR
 from mysql.connector.network import MySQLTCPSocket
 
 from seamline.databases.servers import CONNECT_SECONDS, Server
+from seamline.errors import SeamlineError
+
+UNVERIFIED = "unverified"
 
 # Strict mode refuses what would be cut. With no backslash escapes, a quote is all that text must escape.
 _SETTINGS = (
@@ -21,12 +25,26 @@ _SETTINGS = (
 
 
 def open_connection(server: Server, in_database: bool) -> MySQLConnection:
+    verifies = "tls" not in server.parameters and bool(server.ca_text or server.sends_secret_afar)
+    try:
+        return _log_in(server, in_database, verifies)
+    except InterfaceError as error:
+        if verifies and (error.errno == CR_SSL_CONNECTION_ERROR or "CERTIFICATE_VERIFY_FAILED" in str(error)):
+            raise SeamlineError(
+                f"{server.name}: the server could not be verified, so no password was sent: {error.msg}; "
+                f"name the CA of a certificate for this host with ?ca=FILE, or add ?tls={UNVERIFIED} to "
+                "trust the network"
+            ) from error
+        raise
+
+
+def _log_in(server: Server, in_database: bool, verifies: bool) -> MySQLConnection:
     with contextlib.ExitStack() as stack:
-        tls: dict[str, Any] = {}
-        if server.ca_text:
+        tls: dict[str, Any] = {"ssl_verify_cert": True, "ssl_verify_identity": True} if verifies else {}
+        if verifies and server.ca_text:
             file = stack.enter_context(tempfile.NamedTemporaryFile("w", suffix=".pem"))
             print(server.ca_text, file=file, flush=True)
-            tls = {"ssl_ca": file.name, "ssl_verify_cert": True, "ssl_verify_identity": True}
+            tls["ssl_ca"] = file.name
         return _Connection(
             host=server.host.strip("[]"),
             port=server.port,

@@ -12,7 +12,7 @@ from typing import Any
 import mysql.connector
 from mysql.connector import errorcode
 
-from seamline.databases.mysql.connection import open_connection
+from seamline.databases.mysql.connection import UNVERIFIED, open_connection
 from seamline.databases.retries import TransientError
 from seamline.databases.servers import CONNECT_SECONDS, Server, check_version, parse_server
 from seamline.errors import SeamlineError, UsageError
@@ -81,9 +81,11 @@ class Session:
 
 
 def mysql_server(url: str, parameters: Collection[str] = ()) -> Server:
-    server = parse_server(url, 3306, parameters)
+    server = parse_server(url, 3306, (*parameters, "tls"))
     if not (server.user and server.path):
         raise UsageError(f"{server.name}: name a user and a database, as in mysql://user@host:3306/db")
+    if server.parameters.get("tls", UNVERIFIED) != UNVERIFIED or {"tls", "ca"} <= set(server.parameters):
+        raise UsageError(f"{server.name}: give either ?ca=FILE or ?tls={UNVERIFIED}, or neither")
     return server
 
 

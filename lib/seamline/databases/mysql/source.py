@@ -14,6 +14,7 @@ from seamline.engines.base import Engine, Parts
 from seamline.errors import SeamlineError, UsageError
 from seamline.tables import tables_of
 
+_SELECTORS = ("dataset", "table")
 _ROWS_PER_TASK = 100_000
 _ROWS_PER_ITEM = 100_000
 _MOST_TASKS = 32  # each holds a connection
@@ -111,8 +112,8 @@ class MysqlTable:
 
 
 def open_table(url: str) -> MysqlTable:
-    server = mysql_server(url, ("dataset", "table"))
-    wanted = {key: value for key, value in sorted(server.parameters.items()) if key != "ca" and value}
+    server = mysql_server(url, _SELECTORS)
+    wanted = {key: value for key, value in sorted(server.parameters.items()) if key in _SELECTORS and value}
     if not wanted:
         raise UsageError(f"{server.name}: say what to read, with ?table=NAME or ?dataset=NAME")
     name = server.name + "?" + "&".join(f"{key}={value}" for key, value in wanted.items())

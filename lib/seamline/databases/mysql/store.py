@@ -20,7 +20,7 @@ _ROWS_PER_DELETE = 50_000
 class MysqlStore(Store):
     id: int
 
-    def __init__(self, url: str, tables: Collection[str], connections: int) -> None:
+    def __init__(self, url: str, tables: Collection[str], connections: int | None) -> None:
         super().__init__(mysql_server(url), tables, connections)
         self.pool = Pool(self.server)
 
