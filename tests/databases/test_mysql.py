@@ -13,6 +13,7 @@ from mysql.connector import DatabaseError
 
 from seamline.databases.mysql import rows as mysql_rows
 from seamline.databases.mysql.schema import sql_folder
+from seamline.databases.mysql.source import open_table
 from seamline.databases.servers import FORMAT_VERSION
 from seamline.destinations.registry import database_destination
 from seamline.errors import SeamlineError
@@ -23,6 +24,7 @@ from tests.services.readers import MysqlReader
 from tests.services.servers import own_mysql_server
 
 pytestmark = pytest.mark.service
+BOTH_WAYS_OUT = r"no password was sent.*\?ca=FILE.*\?tls=unverified"
 
 
 def example(mysql, name, **variables):
@@ -202,7 +204,7 @@ def account_on_a_server_with(*options):
         yield mysql.url.replace("root@", "me:hunter2@"), mysql
 
 
-def test_a_certificate_must_come_from_the_ca_and_name_the_host(certify):
+def test_a_certificate_must_come_from_the_ca_and_name_the_host(certify, monkeypatch):
     trusted = certify("IP:127.0.0.1")
     tls = f"--ssl-cert={trusted}", f"--ssl-key={trusted.with_suffix('.key')}"
     with account_on_a_server_with(*tls) as (url, mysql):
@@ -211,8 +213,20 @@ def test_a_certificate_must_come_from_the_ca_and_name_the_host(certify):
         with pytest.raises(SeamlineError, match="Hostname mismatch"):
             write(f"{url.replace('127.0.0.1', 'localhost')}?ca={trusted}", ranges=ranges(1))
 
+        monkeypatch.setattr("seamline.databases.servers.is_loopback", lambda _: False)
+        for use in (lambda: write(url, ranges=ranges(1)), lambda: open_table(f"{url}?dataset=day")):
+            with pytest.raises(SeamlineError, match=BOTH_WAYS_OUT):
+                use()
+        write(f"{url}?ca={trusted}", "own CA", ranges=ranges(1))
+        write(f"{url}?tls=unverified", "unverified", ranges=ranges(1))
+        write(mysql.url, "no password", ranges=ranges(1))
+        assert open_table(f"{url}?tls=unverified&dataset=day").name.endswith("?dataset=day")
+        monkeypatch.setenv("SSL_CERT_FILE", str(trusted))
+        write(url, "public CA", ranges=ranges(1))
+        assert len(mysql.rows("ranges", "dataset")) == 5
 
-def test_the_password_never_travels_in_the_clear(certify):
+
+def test_the_password_never_travels_in_the_clear(certify, monkeypatch):
     with account_on_a_server_with("--tls-version=") as (url, mysql):
         with pytest.raises(SeamlineError, match="offers no TLS, so it was not sent"):
             write(url, ranges=ranges(1))
@@ -220,6 +234,9 @@ def test_the_password_never_travels_in_the_clear(certify):
             write(f"{url}?ca={certify('IP:127.0.0.1')}", ranges=ranges(1))
         write(mysql.url, ranges=ranges(1))  # a login that needs no bare password still works
         assert mysql.rows("ranges", "label") == [("x",)]
+        monkeypatch.setattr("seamline.databases.servers.is_loopback", lambda _: False)
+        with pytest.raises(SeamlineError, match=BOTH_WAYS_OUT):
+            write(url, ranges=ranges(1))
 
 
 @pytest.mark.parametrize("command", ["a delimiter b\nc", "#`delimiter \n#", "delimiter \\\n", "100%s"])

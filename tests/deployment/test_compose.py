@@ -10,6 +10,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from seamline.databases.elasticsearch.session import elastic_server
+from seamline.databases.mysql.session import mysql_server
 from seamline.tables import STORED
 from tests.deployment.conftest import ROOT
 from tests.services.fixtures import required
@@ -48,6 +50,13 @@ def test_jupyter_has_the_variables_that_the_database_notebook_reads(services):
     wanted = set(re.findall(r"SEAMLINE_[A-Z]+_URL", (ROOT / "notebooks/3-databases.ipynb").read_text()))
     hosts = {urlsplit(services["jupyter"]["environment"][name]).hostname for name in wanted}
     assert hosts == {"mysql", "elasticsearch"}
+
+
+def test_the_stacks_own_urls_may_carry_its_password(services, monkeypatch):
+    environment = services["jupyter"]["environment"]
+    monkeypatch.setenv("SEAMLINE_MYSQL_PASSWORD", environment["SEAMLINE_MYSQL_PASSWORD"])
+    assert mysql_server(environment["SEAMLINE_MYSQL_URL"]).parameters == {"tls": "unverified"}
+    assert not elastic_server(environment["SEAMLINE_ELASTICSEARCH_URL"]).sends_secret_afar
 
 
 def test_the_demo_fills_every_table_of_both_stores(services, mysql, elastic, tmp_path):

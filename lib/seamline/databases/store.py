@@ -14,7 +14,7 @@ import polars as pl
 
 from seamline.databases.blocks import conform
 from seamline.databases.leases import RENEWAL_SECONDS
-from seamline.databases.retries import TransientError, retry
+from seamline.databases.retries import ReadOnlyError, Stop, TransientError, retry
 from seamline.databases.servers import Server
 from seamline.destinations.base import Destination, Key, Output, Run, Writer
 from seamline.errors import SeamlineError, UsageError, holds_secret, notes
@@ -43,7 +43,8 @@ class Store(Destination):
         self.contents: dict[str, dict[str, Any]] = {}
         self.is_live = self._begun = self._published = False
         self.timeout = _LIVE_TIMEOUT
-        self._closing = threading.Event()
+        self._closing, self._interrupted = threading.Event(), threading.Event()
+        self.stop = Stop(self._interrupted.is_set)
 
     @abstractmethod
     def _begin(self) -> None:
@@ -79,7 +80,7 @@ class Store(Destination):
     def open(self, run: Run) -> None:
         self._adopt(run)
         self.timeout = _BATCH_TIMEOUT
-        self._begin()
+        retry(self._begin, PATIENCE, only=ReadOnlyError)
         self._begun = True
         threading.Thread(target=self._keep_lease, daemon=True).start()
 
@@ -110,6 +111,9 @@ class Store(Destination):
             ) from error
         self._published = True
 
+    def interrupt(self) -> None:
+        self._interrupted.set()
+
     def close(self) -> None:
         self._closing.set()
         if not self._begun:
@@ -132,7 +136,7 @@ class Store(Destination):
             raise UsageError(f"a stream id is 32 hexadecimal digits, not {stream_id!r}")
         self._adopt(run)
         self.token, self.is_live = stream_id, True
-        self._begin()
+        retry(self._begin, PATIENCE, only=ReadOnlyError)
         self._begun = True
 
     def append(self, table: str, batch: int, rows: pl.DataFrame) -> None:

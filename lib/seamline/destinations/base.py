@@ -86,6 +86,9 @@ class Destination(ABC):
     def publish(self, run: Run) -> None:
         """Show the whole result to readers."""
 
+    def interrupt(self) -> None:  # noqa: B027
+        """The run has failed or was stopped, so tasks that wait for a server should give up."""
+
     @abstractmethod
     def close(self) -> None:
         """Free what it holds, and remove whatever was not published. Also called after a failed `open`."""

@@ -10,6 +10,16 @@ from seamline.errors import SeamlineError, notes
 
 
 def deliver(outputs: Sequence[Output], destinations: Sequence[Destination], run: Run) -> None:
+    try:
+        _load(outputs, destinations, run)
+    except BaseException:
+        for destination in destinations:
+            destination.interrupt()
+        raise
+    publish(destinations, run)
+
+
+def _load(outputs: Sequence[Output], destinations: Sequence[Destination], run: Run) -> None:
     # A reader that leaves ends the run, unless that would lose the result of another destination.
     harmless = [BrokenPipeError] if len(destinations) > 1 else []
     for output in outputs:
@@ -29,7 +39,6 @@ def deliver(outputs: Sequence[Output], destinations: Sequence[Destination], run:
     for destination in destinations:
         with contextlib.suppress(*harmless):
             destination.seal(run)
-    publish(destinations, run)
 
 
 def publish(destinations: Sequence[Destination], run: Run) -> None:

@@ -8,10 +8,11 @@ from typing import Any
 import polars as pl
 
 from seamline.databases.blocks import bounded, numbered, origin
-from seamline.databases.elasticsearch.session import BUSY, connect, error_text
-from seamline.databases.retries import TransientError, retry
+from seamline.databases.elasticsearch.session import BUSY, answers, connect, error_text
+from seamline.databases.retries import NEVER_STOP, Stop, TransientError, retry
 from seamline.databases.servers import Server
 from seamline.databases.store import RunRemovedError
+from seamline.databases.watchdog import Watchdog
 from seamline.destinations.base import Key
 from seamline.destinations.encode import times_as_text
 from seamline.engines.base import MIB
@@ -49,12 +50,13 @@ class ElasticRows:
     dataset: str
     timeout: int
     patience: float
+    stop: Stop = NEVER_STOP
 
     def __call__(self, table: str, key: Key, rows: pl.DataFrame) -> None:
         for piece in numbered(rows):
             for start, stretch in bounded(self._operations(table, key, piece), REQUEST_BYTES):
                 waiting = dict(enumerate(re.findall(rb".*\n.*\n", stretch), start))
-                retry(partial(self._send, table, piece, waiting), self.patience)
+                retry(partial(self._send, table, piece, waiting), self.patience, self.stop)
 
     def _operations(self, table: str, key: Key, rows: pl.DataFrame) -> pl.Series:
         """An id comes from the row's place in the run, so writing it again replaces it."""
@@ -66,6 +68,17 @@ class ElasticRows:
         operation = pl.concat_str(pl.lit(action), "position", pl.lit('"}}\n'), document, pl.lit("\n"))
         return times_as_text(rows).select(operation).to_series()
 
+    def _bulk(self, body: bytes) -> Any:
+        self.stop.check()
+        with connect(self.server, self.timeout) as client:
+            # Without require_alias, a task that outlived its run would create the index anew.
+            return client.bulk(
+                index=self.inlet,
+                operations=body,  # type: ignore[arg-type]  # bytes are sent as they are
+                require_alias=True,
+                filter_path="items.*.status,items.*.error",
+            )
+
     def _send(self, table: str, rows: pl.DataFrame, waiting: dict[int, bytes]) -> None:
         """Send the waiting operations, and leave waiting those that the server was too busy for."""
         name, body = self.server.name, b"".join(waiting.values())
@@ -74,14 +87,8 @@ class ElasticRows:
                 f"{name}: {origin(table, rows, min(waiting))} takes {len(body):,} bytes, "
                 "more than a request may hold"
             )
-        with connect(self.server, self.timeout) as client:
-            # Without require_alias, a task that outlived its run would create the index anew.
-            response = client.bulk(
-                index=self.inlet,
-                operations=body,  # type: ignore[arg-type]  # bytes are sent as they are
-                require_alias=True,
-                filter_path="items.*.status,items.*.error",
-            )
+        watchdog = Watchdog(name, partial(answers, self.server), self.stop)
+        response = watchdog.call(partial(self._bulk, body))
         results = zip(waiting, (item["index"] for item in response["items"]), strict=True)
         failed = {index: result for index, result in results if result["status"] >= 300}
         for index, result in failed.items():

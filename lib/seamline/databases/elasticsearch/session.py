@@ -7,10 +7,17 @@ from collections.abc import Iterator
 from http import HTTPStatus
 from typing import Any
 
-from elasticsearch import ApiError, Elasticsearch, SSLError, TransportError, UnsupportedProductError
+from elasticsearch import (
+    ApiError,
+    ConnectionTimeout,
+    Elasticsearch,
+    SSLError,
+    TransportError,
+    UnsupportedProductError,
+)
 
 from seamline.databases.retries import TransientError
-from seamline.databases.servers import Server, parse_server
+from seamline.databases.servers import CONNECT_SECONDS, Server, parse_server
 from seamline.errors import SeamlineError, UsageError
 
 BUSY = (429, 502, 503, 504)
@@ -66,6 +73,16 @@ def connect(server: Server, timeout: int) -> Iterator[Elasticsearch]:
         if not secure and "Connection aborted" in failure:  # all that a TLS port does with plain HTTP
             failure += "; if it uses TLS, write elasticsearch+https://"
         raise TransientError(failure) from error
+
+
+def answers(server: Server) -> bool:
+    """A refusal is an answer."""
+    try:
+        with connect(server, CONNECT_SECONDS) as client:
+            client.info()
+    except SeamlineError as error:
+        return not isinstance(error.__cause__, ConnectionTimeout)
+    return True
 
 
 def error_text(problem: Any) -> str:

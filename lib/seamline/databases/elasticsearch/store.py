@@ -100,7 +100,9 @@ class ElasticStore(Store):
         )
 
     def _put(self, patience: float) -> Put:
-        return ElasticRows(self.server, _inlet(self.index), self.run.dataset, self.timeout, patience)
+        return ElasticRows(
+            self.server, _inlet(self.index), self.run.dataset, self.timeout, patience, self.stop
+        )
 
     def _renew(self) -> None:
         with self._client() as client:

@@ -6,9 +6,9 @@ import ssl
 import tempfile
 from typing import Any
 
-from mysql.connector import InterfaceError
 from mysql.connector.connection import MySQLConnection  # pure Python: the C one loads on some systems only
 from mysql.connector.errorcode import CR_SSL_CONNECTION_ERROR
+from mysql.connector.errors import ConnectionTimeoutError, Error, InterfaceError, ReadTimeoutError
 from mysql.connector.network import MySQLTCPSocket
 
 from seamline.databases.servers import CONNECT_SECONDS, Server
@@ -36,6 +36,17 @@ def open_connection(server: Server, in_database: bool) -> MySQLConnection:
                 "trust the network"
             ) from error
         raise
+
+
+def answers(server: Server) -> bool:
+    """A refusal is an answer. This logs in, since MySQL blocks a host that often leaves before doing so."""
+    try:
+        open_connection(server, in_database=False).close()
+    except (ConnectionTimeoutError, ReadTimeoutError):
+        return False
+    except (Error, OSError, SeamlineError):
+        pass
+    return True
 
 
 def _log_in(server: Server, in_database: bool, verifies: bool) -> MySQLConnection:
@@ -85,5 +96,11 @@ class _Socket(MySQLTCPSocket):
 
 
 class _Connection(MySQLConnection):
+    def cut(self) -> None:
+        """Wake the thread that waits on it, which still has the socket and its TLS state to close."""
+        with contextlib.suppress(OSError):
+            if self._socket and self._socket.sock:
+                socket.socket.shutdown(self._socket.sock, socket.SHUT_RDWR)
+
     def _get_connection(self) -> _Socket:
         return _Socket(self.server_host, self.server_port, self._password)

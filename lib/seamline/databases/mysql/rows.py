@@ -9,7 +9,7 @@ from mysql.connector import IntegrityError, errorcode
 
 from seamline.databases.blocks import bounded, numbered, origin
 from seamline.databases.mysql.session import Pool, quoted
-from seamline.databases.retries import retry
+from seamline.databases.retries import Stop, retry
 from seamline.databases.store import RunRemovedError
 from seamline.destinations.base import Key
 from seamline.engines.base import MIB
@@ -26,13 +26,14 @@ class MysqlRows:
     run: int
     timeout: int
     patience: float
+    stop: Stop
 
     def __call__(self, table: str, key: Key, rows: pl.DataFrame) -> None:
-        retry(partial(self._insert, table, key, rows), self.patience)
+        retry(partial(self._insert, table, key, rows), self.patience, self.stop)
 
     def _insert(self, table: str, key: Key, rows: pl.DataFrame) -> None:
         """A block is one transaction, so a duplicate key means that an earlier attempt stored all of it."""
-        with self.pool.session(self.timeout) as session:
+        with self.pool.session(self.timeout, self.stop) as session:
             # The shared lock keeps the run from being discarded until these rows can be removed with it.
             state = session.value("SELECT state FROM seamline_runs WHERE id = %s FOR SHARE", self.run)
             if state not in ("loading", "live"):

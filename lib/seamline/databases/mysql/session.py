@@ -7,14 +7,17 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import mysql.connector
 from mysql.connector import errorcode
+from mysql.connector.errors import ConnectionTimeoutError
 
-from seamline.databases.mysql.connection import UNVERIFIED, open_connection
-from seamline.databases.retries import TransientError
+from seamline.databases.mysql.connection import UNVERIFIED, answers, open_connection
+from seamline.databases.retries import NEVER_STOP, ReadOnlyError, Stop, TransientError
 from seamline.databases.servers import CONNECT_SECONDS, Server, check_version, parse_server
+from seamline.databases.watchdog import Watchdog
 from seamline.errors import SeamlineError, UsageError
 
 _TRANSIENT = {
@@ -31,6 +34,7 @@ _TRANSIENT = {
     errorcode.ER_TOO_MANY_USER_CONNECTIONS,
     errorcode.ER_USER_LIMIT_REACHED,
 }
+_READ_ONLY = {errorcode.ER_OPTION_PREVENTS_STATEMENT, errorcode.ER_READ_ONLY_MODE}
 # The connector gives up the interpreter's lock three times for each row, so threads would slow each other.
 _ONE_READER = threading.Lock()
 
@@ -114,14 +118,15 @@ class Pool:
         return Pool, (self.server, self.in_database)
 
     @contextlib.contextmanager
-    def session(self, timeout: int) -> Iterator[Session]:
+    def session(self, timeout: int, stop: Stop = NEVER_STOP) -> Iterator[Session]:
         """One transaction, committed if the block ends well."""
         with _own_errors(self.server):
-            connection = self._take()
+            connection = self._take(stop)
             try:
                 connection.read_timeout = connection.write_timeout = timeout
-                yield Session(connection, self.server.name)
-                connection.commit()
+                with Watchdog(self.server.name, partial(answers, self.server), stop).watching(connection.cut):
+                    yield Session(connection, self.server.name)
+                    connection.commit()
             except BaseException:
                 connection.shutdown()
                 raise
@@ -131,18 +136,22 @@ class Pool:
     def close(self) -> None:
         _quit(self._idle)
 
-    def _take(self) -> Any:
+    def _take(self, stop: Stop) -> Any:
+        stop.check()
         with contextlib.suppress(IndexError):
             if (connection := self._idle.pop()).is_connected():
                 return connection
             connection.shutdown()
+        stop.check()
         return open_connection(self.server, self.in_database)
 
 
 @contextlib.contextmanager
-def connect(server: Server, timeout: int, in_database: bool = True) -> Iterator[Session]:
+def connect(
+    server: Server, timeout: int, in_database: bool = True, stop: Stop = NEVER_STOP
+) -> Iterator[Session]:
     """One transaction on a connection of its own."""
-    with contextlib.closing(Pool(server, in_database)) as pool, pool.session(timeout) as session:
+    with contextlib.closing(Pool(server, in_database)) as pool, pool.session(timeout, stop) as session:
         yield session
 
 
@@ -156,9 +165,12 @@ def _quit(connections: list[Any]) -> None:
 def _own_errors(server: Server) -> Iterator[None]:
     try:
         yield
+    except ConnectionTimeoutError as error:
+        raise TransientError(f"{server.name}: no answer within {CONNECT_SECONDS} seconds") from error
     except mysql.connector.Error as error:
         lost = isinstance(error, mysql.connector.OperationalError) and error.errno == -1
         kind = TransientError if lost or error.errno in _TRANSIENT else SeamlineError
+        kind = ReadOnlyError if error.errno in _READ_ONLY else kind
         kind = NoDatabaseError if error.errno == errorcode.ER_BAD_DB_ERROR else kind
         raise kind(f"{server.name}: {error.msg}") from error
     except OSError as error:

@@ -9,8 +9,10 @@ import polars as pl
 
 from seamline.databases.mysql.session import Session, connect, mysql_server, quoted
 from seamline.databases.mysql.slices import primary_key, slices_by_digest, slices_by_key
+from seamline.databases.retries import Stop
 from seamline.databases.servers import Server
 from seamline.engines.base import Engine, Parts
+from seamline.engines.local import LocalEngine
 from seamline.errors import SeamlineError, UsageError
 from seamline.tables import tables_of
 
@@ -59,14 +61,17 @@ class MysqlTable:
                 digest = f"CRC32(CONCAT_WS(',', {selected}))"
                 order = f"{digest}, {selected}"
                 slices = slices_by_digest(digest, min(self.estimated_rows // size + 1, engine.cores))
-        return engine.spread(slices).flat_map(partial(self._fetch, columns, selected, order))
+        stop = Stop(lambda: isinstance(engine, LocalEngine) and engine.closing)
+        return engine.spread(slices).flat_map(partial(self._fetch, stop, columns, selected, order))
 
     @property
     def _rows(self) -> str:
         return f"{quoted(self.table)} WHERE {'TRUE' if self.run is None else f'run = {self.run}'}"
 
-    def _fetch(self, columns: list[str], selected: str, order: str, condition: str) -> Iterator[pl.DataFrame]:
-        with connect(self.server, _TIMEOUT) as session:
+    def _fetch(
+        self, stop: Stop, columns: list[str], selected: str, order: str, condition: str
+    ) -> Iterator[pl.DataFrame]:
+        with connect(self.server, _TIMEOUT, stop=stop) as session:
             query = f"SELECT {selected} FROM {self._rows} AND ({condition}) ORDER BY {order}"
             for rows in session.raw_rows(query, _ROWS_PER_ITEM):
                 yield pl.DataFrame(list(map(self._column, columns, zip(*rows, strict=True))))

@@ -31,6 +31,8 @@ class MysqlStore(Store):
         super().open(run)
 
     def close(self) -> None:
+        if self.stop.is_due():  # finding out that these are dead would hold up the exit
+            self.pool.close()
         super().close()
         self.pool.close()
 
@@ -60,7 +62,7 @@ class MysqlStore(Store):
                 session.change("INSERT INTO seamline_leases VALUES (%s, %s, %s)", self.id, *Lease.now())
 
     def _put(self, patience: float) -> Put:
-        return MysqlRows(self.pool, self.id, self.timeout, patience)
+        return MysqlRows(self.pool, self.id, self.timeout, patience, self.stop)
 
     def _renew(self) -> None:
         with self._session() as session:
