@@ -147,3 +147,39 @@ def test_a_state_saved_in_the_middle_of_a_read_has_all_its_hits():
     rig.settle()
     assert len(kept) > 1
     assert set(kept) == {len(lines)}
+
+
+@pytest.mark.parametrize("behind_from", [170, 180])
+def test_a_log_two_hours_behind_the_present_does_not_set_the_time(behind_from):
+    def behind_at(second):
+        return hits(second - 2 * HOUR, second - 2 * HOUR + 1, 9 if second >= 200 else second >= behind_from)
+
+    writers = (Scripted(), lambda second: [line(second)]), (Scripted(), behind_at)
+    rig = Rig(*(feed for feed, _ in writers), threshold=3, wall=START + 170)
+    live(rig, 170, 212, *writers)
+    [(at, _, state, _)] = rig.alerts()
+    assert (state, 200 <= at < 205) == ("firing", True)
+
+
+def test_a_rotated_log_beside_a_live_one_is_no_wrong_clock(caplog):
+    rig = Rig(Scripted(b"".join(hits(-HOUR, -HOUR + 5, 1))), feed := Scripted(), threshold=2.5)
+    live(rig, 200, 215, (feed, lambda second: hits(second, second + 1, 5)))
+    assert (rig.alerts(), caplog.text) == (BURST[:1], "")
+
+
+def test_a_live_leap_is_named_and_undone(caplog):
+    rig = Rig(feed := Scripted(), threshold=2.5)
+    live(rig, 180, 185, (feed, lambda second: [line(second)]))
+    live(rig, 185, 200, (feed, lambda second: [line(second + HOUR)]))
+    assert "counts as a gap" in caplog.text
+    live(rig, 200, 215, (feed, lambda second: hits(second, second + 1, 5)))
+    assert rig.alerts() == BURST[:1]
+
+
+def test_a_monitor_that_was_held_up_does_not_take_that_for_a_buffer():
+    rig = Rig(feed := Scripted(), floor=0.5, threshold=100)
+    live(rig, 0, 3, (feed, lambda second: [line(second)]))
+    feed.chunks.append(b"".join(hits(3, 100, 1)))
+    rig.settle(after=97)
+    live(rig, 100, 114)
+    assert rig.alerts() == [(106, "floor", "firing", 4)]

@@ -48,10 +48,12 @@ class InputClock:
     heard: float = -math.inf  # the wall time of its last hit
     behind: bool = False  # it has lines that are not read yet
     doubt: Doubt = Doubt()  # noqa: RUF009
-    stepped_back: StepBack | None = None  # these two wait for the shared clock to take them
+    stepped_back: StepBack | None = None  # these three wait for the shared clock to take them
     disproved: Doubt | None = None
+    leapt: Doubt | None = None  # a live input's stretch ahead, which the clock was set to
     _doubted_since: float = math.inf
     _ticked: float = 0
+    _seen_idle: float = -math.inf
     _flush: float = 0  # how long its writer keeps lines in a buffer
     _flush_seen: float = -math.inf
 
@@ -60,12 +62,13 @@ class InputClock:
 
         The first hits have no silence before them, and count as a buffer only for one who `is_wary`.
         """
-        first, last, silence = int(seconds[0]), int(seconds[-1]), now - self.heard
+        first, span = int(seconds[0]), int(seconds[-1] - seconds[0])
         if self.heard == -math.inf:
-            is_buffer = last - first <= (FAR if is_present(last, now) else _USUAL_FLUSH * is_wary)
-            delay = float(last - first if is_buffer else 0)
+            delay = float(span if is_wary and span <= _USUAL_FLUSH else 0)
         else:
-            delay = min(self.time + now - self._ticked - first, silence) if silence >= SILENCE else 0
+            delay = min(self.time + now - self._ticked - first, self._seen_idle - self.heard)
+        if delay > max(_USUAL_FLUSH, 2 * span):  # that is a slow request
+            delay = 0
         matters = max(self.lateness - _FLUSH_MARGIN, _FLUSH_MARGIN) < delay <= FAR
         if matters and (delay + _FLUSH_MARGIN >= self._flush or now - self._flush_seen > FAR):
             self._flush, self._flush_seen = delay + _FLUSH_MARGIN, now
@@ -90,10 +93,13 @@ class InputClock:
         if self.behind:
             self._ticked, self._doubted_since = now, math.inf
             return
+        self._seen_idle = now
         if self._has_witnesses:
             self._doubted_since = min(self._doubted_since, now)
             if now - self._doubted_since < PATIENCE:
                 return
+            if self.doubt.side == _AHEAD and self.doubt.earliest - self.time > FAR:
+                self.leapt = self.doubt
             self._set()
         if now - self.heard < max(SILENCE, self._buffering(now)):
             return

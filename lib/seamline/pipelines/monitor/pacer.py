@@ -7,7 +7,7 @@ import numpy as np
 
 from seamline.errors import notes
 from seamline.kernels.text import Array, Ints
-from seamline.pipelines.monitor.clock import FAR, JUMP, NEVER, PATIENCE, InputClock, is_present
+from seamline.pipelines.monitor.clock import FAR, JUMP, NEVER, PATIENCE, InputClock, StepBack, is_present
 from seamline.pipelines.monitor.timeline import Timeline, Update
 from seamline.pipelines.traffic.reading.hits import Hits
 
@@ -99,7 +99,8 @@ class Pacer:
     def _without_strays(self, clock: InputClock, hits: Hits, now: float) -> Hits:
         """Count from their arrival the hits whose stamps are known to be wrong, and return the rest."""
         seconds = hits.seconds
-        if clock in self.astray and (now - self.led > FAR or abs(seconds[-1] - self.time) <= self.slack):
+        is_right = abs(seconds[-1] - self.time) <= self.slack or is_present(seconds[-1], now)
+        if clock in self.astray and (is_right or now - self.led > FAR):
             self.astray.remove(clock)
             clock.reset(self.time)
         if clock in self.astray:
@@ -124,12 +125,19 @@ class Pacer:
 
     def _follow(self, clock: InputClock, others: float, now: float) -> None:
         """Act on what an input's clock has found out."""
-        (doubt, step), clock.disproved, clock.stepped_back = (clock.disproved, clock.stepped_back), None, None
-        if doubt:
-            where = _spelt(doubt.latest[-1])
+        if clock.disproved:
+            where = _spelt(clock.disproved.latest[-1])
             self._say(clock, f"the stamps jumped to {where} and came back; the clock stayed", now)
-        if step is None:
-            return
+        if clock.leapt:
+            self._say(
+                clock, f"the stamps jumped to {_spelt(clock.leapt.earliest)}; that counts as a gap", now
+            )
+        step, clock.stepped_back, clock.disproved, clock.leapt = clock.stepped_back, None, None, None
+        if step:
+            self._step_back(clock, step, others, now)
+
+    def _step_back(self, clock: InputClock, step: StepBack, others: float, now: float) -> None:
+        """The time line follows, unless it is no further on, or another input shows that it is right."""
         left = max(self.timeline.clock, math.floor(min(step.left, others)))
         if step.earliest >= left - self.slack:
             return
@@ -153,7 +161,10 @@ class Pacer:
         return now - clock.heard <= FAR and is_present(clock.time, now) and clock not in self.astray
 
     def _find_astray(self, now: float) -> None:
-        """An input far ahead that keeps the pace of the wall clock is no replay of a later log."""
+        """An input far ahead that keeps the pace of the wall clock is no replay of a later log.
+
+        If its stamps are the present, it is the others that are astray.
+        """
         for clock in self.clocks if is_present(self.time, now) else ():
             if clock.time > now + self.slack and clock not in self.astray:
                 self._set_astray(clock, clock.time, now)
@@ -163,14 +174,17 @@ class Pacer:
             for clock in leading
             if self.time != NEVER and clock.time > self.time + FAR
         }
+        lagging = [clock for clock in leading if clock not in self.ahead_since]
+        heard = max((clock.heard for clock in lagging), default=-math.inf)
         for clock, (since, time) in self.ahead_since.items():
-            if clock.heard - since < PATIENCE or not is_present(clock.time - time, now - since):
+            keeps_pace = clock.heard - since >= PATIENCE and abs(clock.time - time - (now - since)) <= JUMP
+            if not keeps_pace or heard <= since:
                 continue
             if not is_present(clock.time, now):
                 self._set_astray(clock, clock.time, now)
                 continue
-            for other in leading:
-                if other.time < now - FAR:
+            for other in lagging:
+                if other.heard > since:
                     self._set_astray(other, other.time, now)
             break
 

@@ -18,6 +18,9 @@ from seamline.pipelines.traffic.reading.hits import Hits, Reading
 # `shift` moves a hit with a wrong stamp to the second in which the rules count it.
 _ARRIVAL = ("enters", "due", "shift")
 _FOREVER = -NEVER
+# Dropping old rows copies the rest, so it waits until fewer than this share are needed.
+_FULLNESS = 0.9
+_MOST_CHUNKS = 64
 
 
 @dataclass(frozen=True)
@@ -146,8 +149,9 @@ class Timeline:
         placed = pl.col("second") + pl.col("shift")
         if first <= tested:
             if self.with_alerts and (self.tail.height or is_waiting):
-                cube = self.tail.with_columns(placed)
-                alerts = alerts_of(cube, self.tracker, self.options, self.origin, first, tested)
+                alerts = alerts_of(
+                    self.tail.with_columns(placed), self.tracker, self.options, self.origin, first, tested
+                )
             self.tested = tested
         if is_end:
             alerts = pl.concat([alerts, self.tracker.abandon(self.tested + 1)], how="diagonal")
@@ -158,12 +162,16 @@ class Timeline:
         # A reported row stays, with no due time, for as long as a window can hold it.
         last_use = placed if self.options.alerts.error_share is None else stay_from(window, placed)
         needed = due.is_not_null() | ((last_use >= self.tested - window - 1) & self.with_alerts)
-        self.tail = self.tail.with_columns(pl.when(due > reported).then(due)).filter(needed)
-        if cube.height:
-            self.tail = _compacted(self.tail)
+        self.tail = self.tail.with_columns(pl.when(due > reported).then(due))
+        if self.tail.select(needed.mean() < _FULLNESS).item() or self.tail.n_chunks() > _MOST_CHUNKS:
+            self.tail = _compacted(self.tail, needed)
         return Update(cube, alerts, interval) if cube.height or alerts.height else None
 
 
-def _compacted(table: pl.DataFrame) -> pl.DataFrame:
+def _compacted(table: pl.DataFrame, needed: pl.Expr) -> pl.DataFrame:
     """Copy the text, since rows that remain would otherwise keep whole buffers of dropped ones alive."""
-    return table.with_columns(pl.col(pl.String) + "").rechunk()
+    kept = table.select(needed).to_series()
+    columns = (
+        table.drop_in_place(name).filter(kept) for name in table.columns
+    )  # never the whole table twice
+    return pl.DataFrame([(one + "" if one.dtype == pl.String else one).rechunk() for one in columns])

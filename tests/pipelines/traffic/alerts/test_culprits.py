@@ -6,8 +6,9 @@ import pytest
 
 from seamline.engines.local import LocalEngine
 from seamline.options import AlertOptions, TrafficOptions
-from seamline.pipelines.traffic.alerts import partitioned
+from seamline.pipelines.traffic.alerts import culprits, partitioned
 from seamline.pipelines.traffic.alerts.sliding import window_leaders
+from tests.pipelines.monitor.rig import Rig, Scripted
 from tests.pipelines.traffic import oracle
 from tests.pipelines.traffic.oracle import START, Hit
 from tests.pipelines.traffic.test_pipeline import rows, run
@@ -43,6 +44,17 @@ def test_long_windows_that_flap_match_the_oracle(engine, write):
     found = rows(run(engine, write, hits, options, ["alerts"]), "alerts")
     assert found == oracle.alerts(hits, options.alerts)
     assert len(found) > 300
+
+
+def test_batches_of_names_give_the_same_alerts(write, monkeypatch):
+    monkeypatch.setattr(culprits, "_BATCH_ROWS", 50)
+    hits, options = flapping(300), TrafficOptions(alerts=AlertOptions(window=101, threshold=1))
+    rig = Rig(Scripted("".join(hit.line for hit in hits).encode()), window=101)
+    rig.end()
+    with LocalEngine() as engine:
+        found = rows(run(engine, write, hits, options, ["alerts"]), "alerts")
+    assert found == oracle.alerts(hits, options.alerts)
+    assert [row["top_clients"] for row in rig.rows("alerts")] == [row[9] for row in found]
 
 
 def test_what_crosses_partitions_does_not_grow_with_firings_times_clients(write, monkeypatch):

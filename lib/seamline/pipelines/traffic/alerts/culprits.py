@@ -8,13 +8,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
+from seamline.kernels.text import Ints
 from seamline.pipelines.traffic.alerts.rules import ERRORS, FROM_ARRIVAL, stay_from
 from seamline.pipelines.traffic.alerts.sliding import window_leaders
-from seamline.pipelines.traffic.cube import IS_ERROR
+from seamline.pipelines.traffic.cube import AS_TEXT, IS_ERROR
 from seamline.pipelines.traffic.tables import TOPS, as_seconds
 
 MOST_NAMED = 5
 _LONGEST_NAME = 200
+_BATCH_ROWS = 250_000
 
 
 class Firings:
@@ -44,7 +46,6 @@ class Firings:
             elif rule in FROM_ARRIVAL:
                 rows = rows.with_columns(stay_from(self.window))
             rows = rows.with_columns(leaves=pl.col("second") + self.window + 1)
-            rows = rows.filter(pl.col("enters") < self.end, pl.col("leaves") > self.first)
             if scopes["scope"][0]:
                 series = scopes.lazy().select("scope", "series")
                 rows = rows.join(series, left_on=pl.col(rule).cast(pl.String), right_on="scope", how="inner")
@@ -53,18 +54,22 @@ class Firings:
             yield rows.select(*TOPS, "hits", "series", "enters", "leaves").collect()
 
     def stays(self, counted: pl.DataFrame, since: pl.Expr, until: pl.Expr) -> Iterator[pl.DataFrame]:
-        """`kind, name, first, end, hits`, a kind at a time, for the windows tested between two times."""
-        enters, leaves = pl.max_horizontal("enters", since), pl.min_horizontal("leaves", until)
-        edges = counted.select(first=self._key(enters), end=self._key(leaves))
-        first, end = (np.searchsorted(self.keys, edge.to_numpy()) for edge in edges)
-        inside = counted.with_columns(first=first, end=end).filter(first < end).lazy()
-        for kind in TOPS:
-            summed = inside.filter(pl.col(kind) != "").group_by("first", "end", name=kind).agg(pl.sum("hits"))
-            named = summed.select(
-                pl.lit(kind).alias("kind"), pl.col("name").cast(pl.String), "first", "end", "hits"
-            )
-            if (stays := named.collect()).height:
-                yield stays
+        """`kind, name, first, end, hits` for the windows tested between two times.
+
+        They come in batches of bounded size, with each name in one batch.
+        """
+        first = self._windows_before(counted, pl.max_horizontal("enters", since))
+        end = self._windows_before(counted, pl.min_horizontal("leaves", until))
+        is_inside = pl.Series(first < end)
+        batches = int(is_inside.sum()) // _BATCH_ROWS + 1
+        for kind in TOPS if is_inside.any() else ():
+            rows = counted.select("hits", name=kind, first=first, end=end)
+            batch_of = (rows["name"].hash() % batches).cast(pl.UInt16) if batches > 1 else pl.Series([0])
+            is_named = is_inside & rows.select(pl.col("name") != "").to_series()
+            for batch in range(batches):
+                summed = rows.filter(is_named & (batch_of == batch)).group_by("name", "first", "end").sum()
+                if summed.height:
+                    yield summed.select(pl.lit(kind).alias("kind"), pl.all()).with_columns(AS_TEXT)
 
     def leaders(self, stays: pl.DataFrame) -> Iterator[pl.DataFrame]:
         """`window, name, hits, kind`, for the leaders among these names."""
@@ -78,6 +83,9 @@ class Firings:
         texts = ordered.group_by("window", "kind").agg(text=entry.head(self.most).str.join(", "))
         return texts.select(self.rows["alert"].gather(texts["window"]), "kind", "text")
 
+    def _windows_before(self, counted: pl.DataFrame, time: pl.Expr) -> Ints:
+        return np.searchsorted(self.keys, counted.select(self._key(time)).to_series().to_numpy())
+
     def _key(self, time: pl.Expr) -> pl.Expr:
         return pl.col("series") * (self.end - self.first + 1) + time.clip(self.first, self.end) - self.first
 
@@ -87,13 +95,13 @@ def with_tops(alerts: pl.DataFrame, cube: pl.DataFrame, window: int, top: int) -
     if not (alerts["state"] == "firing").any():
         return add_tops(alerts, [])
     firings = Firings(alerts, window, top)
-    ranked = [
-        firings.rank(leaders)
+    leaders = [
+        some
         for counted in firings.counted(cube)
         for stays in firings.stays(counted, pl.col("enters"), pl.col("leaves"))
-        for leaders in firings.leaders(stays)
+        for some in firings.leaders(stays)
     ]
-    return add_tops(alerts, ranked)
+    return add_tops(alerts, [firings.rank(pl.concat(leaders))] if leaders else [])
 
 
 def add_tops(alerts: pl.DataFrame, ranked: Sequence[pl.DataFrame]) -> pl.DataFrame:
