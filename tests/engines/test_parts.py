@@ -15,3 +15,13 @@ def test_chained_parts_stay_tasks_of_their_own(spark):
     with SparkEngine(spark) as engine:
         chained = engine.chain([engine.spread([item]) for item in "abcd"])
         assert len(set(chained.map(lambda _: TaskContext.get().partitionId()).collect())) == 4
+
+
+@pytest.mark.spark
+def test_a_shared_file_outlives_the_engine_of_a_borrowed_session(spark):
+    from seamline.engines.spark.engine import SparkEngine
+
+    with SparkEngine(spark) as engine:
+        (path := engine.scratch() / "pipe").write_text("held")
+        engine.share(path)
+    assert path.read_text() == "held"

@@ -8,6 +8,7 @@ Kept blocks last as long as any DataFrame that reads them. Those made from input
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import functools
 import gc
@@ -165,7 +166,10 @@ class SparkEngine(Engine):
                 self.session.stop()
             while self.held and not self.owned:
                 self.held.pop().unpersist(False)
-        super().close()
+        if self._scratch and not self.owned:  # each new executor fetches the shared files, and fails without
+            atexit.register(super().close)
+        else:
+            super().close()
 
 
 @dataclass(frozen=True)
