@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import re
+import sys
 from collections.abc import Iterator
 
 notes = logging.getLogger("seamline")
@@ -36,7 +37,10 @@ class SeamlineError(Exception):
     """Bad data or a failed destination. Its message holds no secret, whoever wrote it."""
 
     def __str__(self) -> str:
-        return redact(super().__str__())
+        message = redact(super().__str__())
+        for piece in _torn_secrets():
+            message = message.replace(f"'{piece}'", f"'{_HIDDEN}'")
+        return message
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({str(self)!r})"
@@ -67,6 +71,12 @@ def redact(text: str) -> str:
 
 def holds_secret(text: str) -> bool:
     return redact(text) != text
+
+
+def _torn_secrets() -> Iterator[str]:
+    """Options such as GLOB=ZONE take a value apart, and a piece of a URL no longer looks like one."""
+    for word in filter(holds_secret, sys.argv[1:]):
+        yield from (piece for piece in re.split("[=,#]", word) if piece not in redact(word))
 
 
 def without_credentials(value: str) -> str:

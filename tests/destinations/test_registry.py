@@ -95,6 +95,12 @@ def test_text_with_no_secret_stays_whole(text):
     assert redact(text) == text
 
 
+@pytest.mark.parametrize("url", ["mysql://me:a=hunter2@db/logs", "https://hooks.example/a?code=hunter2"])
+def test_a_secret_that_an_option_takes_apart_is_not_shown(cli, url):
+    done = cli("merge", "--zone", url, stdin=b"2024-03-01 10:00:00 a\n", code=2)
+    assert b"'***'" in done.stderr and not leaks(done.stderr.decode())
+
+
 def test_what_names_a_dataset_loses_its_password_and_nothing_else():
     assert (
         without_credentials("mysql://me:a@b@db/x?api_key=k&table=t")
