@@ -276,7 +276,7 @@ def test_a_monitor_carries_on_after_a_batch_run_replaces_its_dataset(store):
 
 @pytest.mark.parametrize("scheme", ["mysql", "elasticsearch"])
 def test_a_server_that_refuses_or_never_answers_fails_the_opening(scheme, monkeypatch):
-    for module in ("databases.mysql.connection", "sinks.elastic"):
+    for module in ("databases.mysql.connection", "databases.elasticsearch.store"):
         monkeypatch.setattr(f"seamline.{module}.CONNECT_SECONDS", 1)
     with socket.socket() as refusing, socket.create_server(("127.0.0.1", 0)) as silent:
         refusing.bind(("127.0.0.1", 0))
