@@ -22,10 +22,10 @@ from elasticsearch.helpers import bulk
 
 import seamline
 from benchmarks.timing import Failed, print_heading, print_row
-from seamline.databases.choice import database_destination
 from seamline.databases.elasticsearch.rows import mappings_of
 from seamline.destinations.base import Output, Run
 from seamline.destinations.deliver import deliver
+from seamline.destinations.registry import database_destination
 from seamline.engines.local import LocalEngine
 from tests.services.readers import ElasticReader, MysqlReader
 from tests.services.servers import elasticsearch_server, mysql_server

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from seamline.destinations.base import Run
-from seamline.errors import redact
+from seamline.errors import redact, without_credentials
 from seamline.options import OutputOptions
 from seamline.sources.files import Source, is_uri
 
@@ -47,6 +47,6 @@ def describe_run(command: Command, sources: Sequence[Source], output: OutputOpti
 
 
 def _absolute(value: Any) -> str:
-    text = redact(str(value))
+    text = without_credentials(str(value))
     is_path = not is_uri(text) and (os.path.exists(text) or any(mark in text for mark in "*?["))
     return os.path.abspath(text) if is_path else text

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from seamline.destinations.base import Catalogue, Form, Output, Run
 from seamline.destinations.deliver import deliver
 from seamline.destinations.files import File
+from seamline.destinations.registry import medium_of
 from seamline.engines.base import Engine
 from seamline.engines.local import LocalEngine
 from seamline.errors import SeamlineError, UsageError
@@ -42,7 +43,7 @@ def output_of(engine: Engine, sample: Sample, file: int = 0) -> Output:
 
 def write_servers(engine: Engine, sample: LogSample, to: Sequence[str]) -> None:
     """Each task streams one server's log to its own file in a folder."""
-    if len(to) != 1 or to[0] == "-":
+    if len(to) != 1 or to[0] == "-" or medium_of(to[0]).store:
         raise UsageError("several files need one folder to go to, as in --to logs/")
     folder = to[0].rstrip("/") if is_uri(to[0]) else os.path.abspath(to[0])
     try:
