@@ -95,7 +95,7 @@ def test_any_name_will_do_in_process(name):
 @pytest.mark.spark
 def test_any_name_will_do_on_spark(spark):
     listed = spark.createDataFrame([("10.0.0.0/31", 7, "x")], ["id.`net`", "set.id", "Label"])
-    united = seamline.union(listed, set_column="set.id")
+    united = seamline.union(listed.selectExpr("*", "interval 1 year"), set_column="set.id")
     assert [row.asDict() for row in united.collect()] == [
         {"first": "10.0.0.0", "last": "10.0.0.1", "set.id": 7}
     ]

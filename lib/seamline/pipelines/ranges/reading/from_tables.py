@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import polars as pl
 
@@ -26,7 +27,7 @@ from seamline.pipelines.ranges.recognising.columns import Columns, choose_column
 from seamline.sources.files import Source
 from seamline.sources.rejects import Tally
 
-SAMPLE_ROWS = 100
+_SAMPLE_ROWS = 100
 _BATCH_ROWS = 250_000
 _ROW_BITS = 36  # a row's place is its part, and then its number in that part
 
@@ -44,6 +45,15 @@ def table_columns(
             f"{where}: found no ranges in {', '.join(names)}; name their columns with --columns"
         )
     return columns
+
+
+def frame_sample(engine: Engine, frame: nw.LazyFrame[Any]) -> pl.DataFrame | None:
+    """The first rows. A column of a type that only Spark has is all null."""
+    schema = frame.collect_schema()
+    known = {name: name for name, kind in schema.items() if kind != nw.Unknown}
+    for rows in engine.rows(engine.select(frame, known).head(_SAMPLE_ROWS)).collect() if known else []:
+        return pl.DataFrame({name: rows[name] if name in known else [None] * len(rows) for name in schema})
+    return None
 
 
 def _sample_cells(column: pl.Series, options: ListOptions) -> Sequence[str]:
@@ -98,7 +108,7 @@ def parquet_tables(
         except ValueError as error:
             raise SeamlineError(f"{source.name}: not a whole Parquet file: {error}") from error
         names, groups = file.schema_arrow.names, range(file.num_row_groups)
-        sample = next(map(pl.DataFrame, file.iter_batches(SAMPLE_ROWS)), None)
+        sample = next(map(pl.DataFrame, file.iter_batches(_SAMPLE_ROWS)), None)
     columns = table_columns(names, sample, options, source.name)
     read = partial(_row_group, source, names_to_read(names, columns, labelled))
     return names, columns, engine.spread(groups).flat_map(read)

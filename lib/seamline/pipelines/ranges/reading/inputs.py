@@ -87,7 +87,7 @@ class RangeLists:
 
     def _read_typed(self, given: RangeInput, file: Source | None, reader: EntryReader) -> Parts[Block]:
         from seamline.pipelines.ranges.reading.from_tables import (
-            SAMPLE_ROWS,
+            frame_sample,
             names_to_read,
             parquet_tables,
             read_tables,
@@ -103,9 +103,8 @@ class RangeLists:
         else:
             assert given.frame is not None
             names = given.frame.collect_schema().names()
-            sample = None
-            if not (self.options.columns or names_decide(names)):
-                sample = next(iter(self.engine.rows(given.frame.head(SAMPLE_ROWS)).collect()), None)
+            is_told = self.options.columns or names_decide(names)
+            sample = None if is_told else frame_sample(self.engine, given.frame)
             columns = table_columns(names, sample, self.options, given.name)
             wanted = {name: name for name in names_to_read(names, columns, self.labelled)}
             tables = self.engine.rows(self.engine.select(given.frame, wanted))
