@@ -1,7 +1,9 @@
 """DataFrames in and out."""
 
 from datetime import timedelta
+from decimal import Decimal
 from functools import partial
+from ipaddress import ip_address
 
 import polars as pl
 import pytest
@@ -94,3 +96,45 @@ def test_keywords_take_the_commands_spellings():
     plain = traffic(window=30, interval=60, error_share=0.05)
     assert (spelled.reports.rows(), spelled.alerts.rows()) == (plain.reports.rows(), plain.alerts.rows())
     assert plain.alerts.height
+
+
+ADDRESS = ip_address("192.0.2.1")
+
+
+@pytest.mark.parametrize(
+    ("clients", "address"),
+    [
+        (pl.Series([int(ADDRESS), None]), ADDRESS),
+        (pl.Series([int(ADDRESS) - 2**32, None], dtype=pl.Int32), ADDRESS),
+        (pl.Series([float(int(ADDRESS)), None]), ADDRESS),
+        (pl.Series([Decimal(int(ADDRESS)), None]), ADDRESS),
+        (pl.Series([ADDRESS.packed, None]), ADDRESS),
+        (pl.Series([str(ADDRESS).encode(), None]), ADDRESS),
+        (pl.Series([ip_address("2001:db8::1").packed, None]), "2001:db8::1"),
+    ],
+)
+def test_clients_of_any_type_are_addresses(clients, address):
+    table = pl.DataFrame({"time": oracle.START, "path": "/a", "client": clients})
+    networks = pl.DataFrame({"network": ["192.0.2.0/24", "2001:db8::/32"], "label": "ours"})
+    found = seamline.hits(table, networks=networks).select("client", "network")
+    assert found.rows() == [(str(address), "ours"), ("-", "")]
+    assert seamline.traffic(table, exclude=networks, tables=[]).counts["listed"] == 1
+
+
+@pytest.mark.parametrize("client", [True, oracle.time(0), [1, 2]])
+def test_a_client_of_a_type_that_holds_no_address_is_refused(client):
+    with pytest.raises(seamline.UsageError, match="the column 'ip' holds"):
+        seamline.hits(pl.DataFrame({"time": [oracle.START], "path": ["/a"], "ip": [client]}))
+
+
+@pytest.mark.parametrize("kind", ["polars", pytest.param("spark", marks=pytest.mark.spark)])
+def test_column_names_may_hold_any_character(request, kind):
+    def clients(row, names, **settings):
+        if kind == "polars":
+            return seamline.hits(pl.DataFrame([row], names, orient="row"), **settings)["client"].to_list()
+        frame = request.getfixturevalue("spark").createDataFrame([row], names)
+        return [hit.client for hit in seamline.hits(frame, **settings).collect()]
+
+    row, names = (oracle.START, "/a", int(ADDRESS)), ["^ts$", "url.path", "id.orig_h"]
+    assert clients(row, names, fields={"client": "id.orig_h"}) == [str(ADDRESS)]
+    assert clients((oracle.Hit(oracle.START).line,), ["log.`original"]) == [str(ADDRESS)]

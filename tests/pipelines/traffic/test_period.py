@@ -102,3 +102,10 @@ def test_an_alert_that_goes_on_firing_fails_the_run_and_one_that_is_over_does_no
     command = ["traffic", "access.log", "--window", 10, "--threshold", 1, "--fail-on-alert", "--since"]
     assert b"fired before --since" in cli(*command, START + 10, "--until", START + 20, code=3).stderr
     cli(*command, START + 50)
+
+
+@pytest.mark.spark
+def test_spark_writes_the_same_text_for_a_period_with_no_hits(write, tmp_path, spark):
+    log, path = log_of(write, [*BURST, Hit(START + 100)]), tmp_path / "out.txt"
+    settings = RULES | {"since": time(START + 20), "until": time(START + 50)}
+    assert written(log, path, spark=spark, **settings) == written(log, path, **settings) != ""

@@ -15,6 +15,7 @@ from seamline.kernels.hashing import distinct
 from seamline.kernels.text import Spans
 from seamline.parse.layouts import compile_layout
 from seamline.parse.stamps import ZONED, ZONELESS, Stamps, parse_stamps
+from seamline.pipelines.ranges.reading.typed import as_addresses, require_address_type
 from seamline.pipelines.traffic.cube import network_column
 from seamline.pipelines.traffic.reading.columns import text_column
 from seamline.pipelines.traffic.reading.hits import Hits, Reading, admit, read_candidates
@@ -26,6 +27,7 @@ from seamline.pipelines.traffic.tables import SCHEMAS
 from seamline.sources.rejects import Reject, Tally
 
 _LINE_COLUMNS = ("value", "line", "record", "message", "log")
+_ADDRESS_FIELDS = {"client", "forwarded"}
 _SAMPLE_ROWS = 1000
 _CHUNK_ROWS = 50_000
 _MICROS = 10**6
@@ -41,9 +43,10 @@ def parse_frame(
     parser = Parser(name, reading)
     if describes_hits(columns):
         check_given(names, columns, given, name)
-        chosen = frame.select(
-            **{field: nw.col(columns[field]) for field in columns if field in reading.fields | {"date"}}
-        )
+        wanted = {field: column for field, column in columns.items() if field in reading.fields | {"date"}}
+        for field in _ADDRESS_FIELDS & set(wanted):
+            require_address_type(wanted[field], frame.collect_schema()[wanted[field]])
+        chosen = engine.select(frame, wanted)
         return engine.rows(chosen).flat_map(lambda rows: _parse_columns(rows, index, parser.fork()))
     column = names[0] if len(names) == 1 else next((name for name in _LINE_COLUMNS if name in names), None)
     if column is None:
@@ -51,10 +54,11 @@ def parse_frame(
             f"{name} needs a time and a request or path, or log lines in a column named value; "
             f"it has {', '.join(map(repr, names))}. Name the columns with fields="
         )
-    for sample in engine.rows(frame.select(column).head(_SAMPLE_ROWS)).collect():
+    chosen = engine.select(frame, {"line": column})
+    for sample in engine.rows(chosen.head(_SAMPLE_ROWS)).collect():
         if not parser.learn(lines := _lines(sample), complete=sample.height < _SAMPLE_ROWS):
             refuse_unless_empty(parser, lines)
-    return engine.rows(frame.select(column)).flat_map(lambda rows: _parse_lines(rows, index, parser.fork()))
+    return engine.rows(chosen).flat_map(lambda rows: _parse_lines(rows, index, parser.fork()))
 
 
 def hits_frame(hits: Hits, reading: Reading) -> pl.DataFrame:
@@ -66,6 +70,10 @@ def hits_frame(hits: Hits, reading: Reading) -> pl.DataFrame:
         texts, codes = distinct(spans)
         columns[name] = text_column(name, texts).gather(codes)
     return pl.DataFrame(columns).select(list(SCHEMAS["hits"]))
+
+
+def _texts(column: pl.Series) -> Spans:
+    return as_addresses(column) if column.name in _ADDRESS_FIELDS else to_spans(column)
 
 
 def _lines(rows: pl.DataFrame) -> Spans:
@@ -83,7 +91,7 @@ def _parse_lines(rows: pl.DataFrame, index: int, parser: Parser) -> Iterator[Par
 
 def _parse_columns(rows: pl.DataFrame, index: int, parser: Parser) -> Iterator[Parsed]:
     for some in rows.iter_slices(_CHUNK_ROWS):
-        fields = {column.name: to_spans(column) for column in some if column.name not in ("time", "date")}
+        fields = {column.name: _texts(column) for column in some if column.name not in ("time", "date")}
         stamps = _stamps(some, parser)
         hits, checks = read_candidates(
             fields, stamps._replace(seconds=parser.clock.settle(stamps)), parser.reading
