@@ -25,3 +25,9 @@ def test_a_shared_file_outlives_the_engine_of_a_borrowed_session(spark):
         (path := engine.scratch() / "pipe").write_text("held")
         engine.share(path)
     assert path.read_text() == "held"
+
+
+def test_big_items_are_kept_whole(engine):
+    items = [bytes([number]) * size for number, size in enumerate((700_000, 0, 300_000))]
+    kept, sizes = engine.spread([items]).flat_map(iter).keep(len)
+    assert (kept.collect(), sizes) == (items, [700_000, 0, 300_000])

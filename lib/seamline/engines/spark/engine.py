@@ -199,14 +199,11 @@ class SparkParts(Parts[Item]):
         rows = self._in_tasks(functools.partial(kept_rows, summarise=summarise, sealed=sealed), KEPT_SCHEMA)
         with own_errors():
             kept = self.engine.hold(rows.withColumn("partition", sql.spark_partition_id()))
-            seen = kept.drop("item").collect()
+            seen = kept.where(kept.digest.isNotNull()).drop("item").collect()
         summaries = _in_order([row for row in seen if row.part != CLOSING])
-        if sealed:
-            seals = {(row.partition, pickle.loads(row.digest)) for row in seen}
-            parts = replace(self, source=kept.drop("summary"), run=functools.partial(checked, seals))
-        else:
-            parts = replace(self, source=kept.where(kept.part != CLOSING).select("part", "item"), run=unpack)
-        return replace(parts, origin=Origin.KEPT), summaries
+        seals = {(row.partition, bytes(row.digest)) for row in seen} if sealed else None
+        run = functools.partial(checked, seals)
+        return replace(self, source=kept.drop("summary"), run=run, origin=Origin.KEPT), summaries
 
     def collect(self) -> list[Item]:
         with own_errors():

@@ -22,7 +22,6 @@ Numbered = Iterator[tuple[int, Any]]
 
 PART_COLUMN = "seamline_part"
 _ROWS_PER_ITEM = 250_000
-_PACKED = ("part", "item", "summary", "digest")
 # For each plain type of Polars, the type that holds all its values in Spark, and the same in Arrow.
 _PLAIN_TYPES = {
     **dict.fromkeys(("String", "Categorical", "Enum", "Time", "Null"), ("string", pa.string())),
@@ -41,13 +40,12 @@ _PLAIN_TYPES = {
 }
 
 
-def pack_row(part: int, *items: Any) -> Batches:
-    columns = [pa.Array.from_buffers(pa.int64(), 1, [None, pa.py_buffer(np.array([part], np.int64))])]
-    for item in items:
-        pickled = pickle.dumps(item, pickle.HIGHEST_PROTOCOL)
-        offsets = pa.py_buffer(np.array([0, len(pickled)], np.int32))
-        columns.append(pa.Array.from_buffers(pa.binary(), 1, [None, offsets, pa.py_buffer(pickled)]))
-    return [pa.RecordBatch.from_arrays(columns, _PACKED[: len(columns)])]
+def pack_row(part: int, item: Any) -> Batches:
+    parts = pa.Array.from_buffers(pa.int64(), 1, [None, pa.py_buffer(np.array([part], np.int64))])
+    pickled = pickle.dumps(item, pickle.HIGHEST_PROTOCOL)
+    offsets = pa.py_buffer(np.array([0, len(pickled)], np.int32))
+    items = pa.Array.from_buffers(pa.binary(), 1, [None, offsets, pa.py_buffer(pickled)])
+    return [pa.RecordBatch.from_arrays([parts, items], ["part", "item"])]
 
 
 def unpack(batches: Batches) -> Numbered:

@@ -16,12 +16,15 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from seamline.engines.spark.rows import Batches, Numbered, pack_row
+from seamline.engines.spark.rows import Batches, Numbered
 from seamline.errors import SeamlineError
 
 KEPT_SCHEMA = "part long, item binary, summary binary, digest binary"
 CLOSING = -1  # the part of the row that ends a partition
+_PIECE_BYTES = 1 << 18  # the JVM copies a row several times, and its serialiser holds on to a hundred
+_ROW = pa.schema({"part": pa.int64(), **dict.fromkeys(("item", "summary", "digest"), pa.binary())})
 
 Seal = tuple[int, bytes]  # a partition, and the digest in one of its rows
 
@@ -38,21 +41,35 @@ def kept_rows(numbered: Numbered, summarise: Callable[[Any], Any], sealed: bool)
     digests = []
     for part, item in numbered:
         digests.append(digest_of((part, item)) if sealed else b"")
-        yield from pack_row(part, item, summarise(item), digests[-1])
-    yield from pack_row(CLOSING, None, None, digest_of(sorted(digests)))
+        yield from _in_pieces(part, item, summarise(item), digests[-1])
+    yield from _in_pieces(CLOSING, None, None, digest_of(sorted(digests)))
 
 
-def checked(seals: Collection[Seal], batches: Batches) -> Numbered:
-    """The items in rows of `part, item, digest, partition`."""
+def _in_pieces(part: int, item: Any, summary: Any, digest: bytes) -> Batches:
+    """A row for each piece of the item. Only the last has the summary and the digest."""
+    pickled = pickle.dumps(item, pickle.HIGHEST_PROTOCOL)
+    for start in range(0, len(pickled), _PIECE_BYTES):
+        end = start + _PIECE_BYTES
+        rest = (None, None) if end < len(pickled) else (pickle.dumps(summary), digest)
+        yield pa.record_batch([[value] for value in (part, pickled[start:end], *rest)], schema=_ROW)
+
+
+def checked(seals: Collection[Seal] | None, batches: Batches) -> Numbered:
+    """The items in rows of `part, item, digest, partition`. Without seals, they are taken on trust."""
+    pickled = bytearray()
     for batch in batches:
-        for part, item, digest, partition in zip(*batch.columns, strict=True):
-            if (partition.as_py(), pickle.loads(digest.as_buffer())) not in seals:
+        for part, piece, digest, partition in zip(*batch.columns, strict=True):
+            pickled += memoryview(piece.as_buffer())
+            if not digest.is_valid:
+                continue
+            if seals is not None and (partition.as_py(), digest.as_py()) not in seals:
                 raise SeamlineError(
                     "Spark lost a block of this result, and the input has changed since it was read; "
                     "run the job again"
                 )
+            item, pickled = pickle.loads(pickled), bytearray()
             if part.as_py() != CLOSING:
-                yield part.as_py(), pickle.loads(item.as_buffer())
+                yield part.as_py(), item
 
 
 def digest_of(item: Any) -> bytes:
