@@ -6,13 +6,14 @@ from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 from typing import Any, TypedDict, Unpack
 
+from seamline.api.alerts import AlertSettings, alert_options
+from seamline.api.alerts import Duration as Duration
 from seamline.api.caller import OutputSettings, caller, refuse_unknown
 from seamline.api.frames import Call, Frame, Input, listed, start_call
 from seamline.errors import UsageError
 from seamline.options import (
     MAX_REJECTS,
     TABLES,
-    AlertOptions,
     ListOptions,
     TimeOptions,
     TrafficOptions,
@@ -24,8 +25,6 @@ from seamline.pipelines.traffic.reading.clients import ClientLists
 from seamline.pipelines.traffic.reading.lists import ListInputs
 from seamline.pipelines.traffic.run import TrafficRequest, list_hits, run
 
-Duration = int | str | timedelta
-_DURATIONS = {"interval", "window", "hold"}
 _LISTS = ("networks", "exclude", "trusted_proxies")
 
 
@@ -48,18 +47,9 @@ class ReadSettings(TypedDict, total=False):
     skip_bad: bool
 
 
-class TrafficSettings(ReadSettings, total=False):
-    """`hold` is `--for`, and `per` maps scopes to thresholds."""
-
+class TrafficSettings(ReadSettings, AlertSettings, total=False):
     interval: Duration
     top: int
-    window: Duration
-    threshold: float
-    error_share: float | str | None
-    error_min_hits: int
-    floor: float | None
-    per: Mapping[str, float]
-    hold: Duration
 
 
 class HitsSettings(ReadSettings, total=False):
@@ -156,10 +146,9 @@ def load_lists(call: Call, settings: Mapping[str, Any]) -> ClientLists:
 
 def traffic_options(settings: Mapping[str, Any], known: Collection[str]) -> TrafficOptions:
     refuse_unknown(settings, known)
-    values = dict(settings) | {name: tuple(settings.get(name, {}).items()) for name in ("per", "fields")}
+    values = dict(settings) | {"fields": tuple(settings.get("fields", {}).items())}
     values |= {name: parse_time(settings.get(name)) for name in ("since", "until")}
-    values |= {name: parse_duration(settings[name]) for name in _DURATIONS & set(settings)}
-    values["error_share"] = parse_share(settings.get("error_share"))
+    values |= {name: parse_duration(settings[name]) for name in {"interval"} & set(settings)}
     values["zones"] = tuple(listed(settings.get("zone")))
     if "network" in settings.get("per", {}) and settings.get("networks") is None:
         raise UsageError("a threshold for each network needs networks")
@@ -169,5 +158,5 @@ def traffic_options(settings: Mapping[str, Any], known: Collection[str]) -> Traf
             **{field.name: values[field.name] for field in fields(kind) if field.name in values}, **parts
         )
 
-    options: TrafficOptions = build(TrafficOptions, times=build(TimeOptions), alerts=build(AlertOptions))
+    options: TrafficOptions = build(TrafficOptions, times=build(TimeOptions), alerts=alert_options(settings))
     return options

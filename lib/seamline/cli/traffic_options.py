@@ -1,15 +1,16 @@
 """The options that `seamline traffic` and `seamline monitor` share."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, cast
 
 import click
 
 from seamline.cli import shared
+from seamline.cli.alert_options import alert_options, pairs
 from seamline.errors import UsageError
-from seamline.fields import LOGGED, SCOPES
+from seamline.fields import LOGGED
 from seamline.options import (
     MAX_REJECTS,
     TABLES,
@@ -41,66 +42,6 @@ class ListNames:
         return ListInputs.find(self.networks, self.exclude, self.trusted_proxies, options)
 
 
-def _pairs(convert: Callable[[str], Any]) -> Callable[..., Any]:
-    def parse(_: click.Context, option: click.Parameter, texts: Sequence[str]) -> tuple[tuple[str, Any], ...]:
-        try:
-            return tuple(
-                (key.lower(), convert(value)) for key, value in (text.split("=", 1) for text in texts)
-            )
-        except ValueError:
-            raise click.BadParameter(f"write it as {option.metavar}") from None
-
-    return parse
-
-
-_alert_options = shared.group(
-    "alerts",
-    AlertOptions,
-    click.option(
-        "--window",
-        type=shared.duration,
-        default=AlertOptions.window,
-        show_default=True,
-        help="The time that each alert rule looks back over.",
-    ),
-    click.option(
-        "--threshold",
-        metavar="RATE",
-        type=float,
-        default=AlertOptions.threshold,
-        envvar="ALERT_THRESHOLD",
-        show_default=True,
-        help="Alert above this many requests a second (or ALERT_THRESHOLD).",
-    ),
-    click.option(
-        "--error-share",
-        metavar="SHARE",
-        callback=lambda _, __, text: parse_share(text),
-        help="Alert when more than this share of hits is 5xx, such as 0.05 or 5%.",
-    ),
-    click.option(
-        "--error-min-hits",
-        metavar="N",
-        default=AlertOptions.error_min_hits,
-        show_default=True,
-        help="The hits that a window needs for --error-share to apply.",
-    ),
-    click.option("--floor", metavar="RATE", type=float, help="Alert below this many requests a second."),
-    click.option(
-        "--per",
-        multiple=True,
-        metavar="SCOPE=RATE",
-        callback=_pairs(float),
-        help=f"A threshold for each one of a scope: {', '.join(SCOPES)}. Repeats.",
-    ),
-    click.option(
-        "--for",
-        "hold",
-        type=shared.duration,
-        default=0,
-        help="Fire only once a rule has been broken for this long.",
-    ),
-)
 _report_options = shared.group(
     "options",
     TrafficOptions,
@@ -130,7 +71,7 @@ _report_options = shared.group(
         "fields",
         multiple=True,
         metavar="FIELD=NAME",
-        callback=_pairs(str),
+        callback=pairs(str),
         help=f"The CSV column or JSON key that holds a field: {', '.join(LOGGED)}. Repeats.",
     ),
 )
@@ -165,7 +106,7 @@ def traffic_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
     groups = (
         _report_options,
-        _alert_options,
+        alert_options,
         shared.time_options(),
         _list_names,
         shared.list_options(shared.label),

@@ -1,0 +1,29 @@
+"""The keywords of the alert rules, which `seamline.traffic` and `seamline.monitor` share."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any, TypedDict
+
+from seamline.options import AlertOptions, parse_duration, parse_share
+
+Duration = int | str | timedelta
+
+
+class AlertSettings(TypedDict, total=False):
+    """`hold` is `--for`, and `per` maps scopes to thresholds."""
+
+    window: Duration
+    threshold: float
+    error_share: float | str | None
+    error_min_hits: int
+    floor: float | None
+    per: Mapping[str, float]
+    hold: Duration
+
+
+def alert_options(settings: Mapping[str, Any]) -> AlertOptions:
+    values = {name: settings[name] for name in AlertSettings.__optional_keys__ & set(settings)}
+    values |= {name: parse_duration(values[name]) for name in {"window", "hold"} & set(values)}
+    values["per"] = tuple(settings.get("per", {}).items())
+    values["error_share"] = parse_share(settings.get("error_share"))
+    return AlertOptions(**values)
