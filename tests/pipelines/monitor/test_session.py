@@ -1,5 +1,6 @@
 import contextlib
 import json
+import resource
 import signal
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import pytest
 
 from seamline.errors import SeamlineError
 from seamline.pipelines.monitor import senders
+from seamline.pipelines.monitor.rendering.appender import Appender
 from seamline.pipelines.monitor.state import Batch, StateFile
 from tests.pipelines.monitor.rig import line
 
@@ -75,7 +77,7 @@ def test_a_refused_alert_fails_the_run(cli):
     assert b"High traffic" in done.stdout
 
 
-def test_a_stuck_destination_holds_up_nothing_and_drops_loudly(monkeypatch, caplog):
+def test_a_stuck_destination_holds_up_nothing_and_loses_nothing(monkeypatch, caplog):
     monkeypatch.setattr(senders, "_PATIENCE_AT_EXIT", 0)
     store, release, got = StateFile(None), threading.Event(), []
     targets = [
@@ -92,8 +94,9 @@ def test_a_stuck_destination_holds_up_nothing_and_drops_loudly(monkeypatch, capl
         while "well" in store.waiting():
             time.sleep(0.001)
     assert got == list(range(30))
-    assert store.sizes["stuck"] <= 4000
-    assert "oldest rows were dropped" in caplog.text
+    assert store.waiting() == {"stuck": 30}
+    assert sending.is_pressed()
+    assert "stuck: its queue is full" in caplog.text
     with pytest.raises(SeamlineError, match="30 rows did not reach"):
         sending.finish()
     release.set()
@@ -173,6 +176,19 @@ def test_files_are_appended_to_with_one_header(cli, tmp_path):
     assert pl.read_csv(tmp_path / "out.csv").select("hits", "late").rows() == [(1, False)] * 2
     assert (tmp_path / "bad").read_bytes() == b"junk\n" * 2
     cli("monitor", "--follow", "*.csv", "--to", "out.csv", code=2)
+
+
+def test_a_failed_append_leaves_no_half_row(tmp_path):
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with Appender(str(tmp_path / "out")) as out:
+        out.write(b"whole\n")
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10, usual[1]))
+        try:
+            with pytest.raises(SeamlineError, match="too large"):
+                out.write(b"another row\n")
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert (tmp_path / "out").read_bytes() == b"whole\n"
 
 
 def test_a_full_disk_is_named_and_late_hits_are_counted(cli):

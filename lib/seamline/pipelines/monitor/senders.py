@@ -77,6 +77,7 @@ class Senders:
     def __init__(self, store: StateFile, targets: Sequence[Target]) -> None:
         self.store, self.targets = store, targets
         self.refused = 0
+        self.full: set[str] = set()
         self.progress = time.monotonic()
         self.stopping = threading.Event()
         self.wakers = [threading.Event() for _ in targets]
@@ -98,9 +99,13 @@ class Senders:
             waker.set()
 
     def is_pressed(self) -> bool:
-        """Whether a replay should wait for destinations that are working, sooner than overrun them."""
-        is_filling = any(size > self.store.room // 2 for size in list(self.store.sizes.values()))
-        return is_filling and time.monotonic() - self.progress < _PATIENCE_AT_EXIT
+        """Whether reading must wait, because a destination's queue is full."""
+        sizes, room = self.store.sizes, self.store.room
+        full = {target.name for target in self.targets if sizes.get(target.name, 0) > room}
+        for name in full - self.full:
+            notes.warning(f"{name}: its queue is full; reading waits for it")
+        self.full |= full
+        return bool(full)
 
     def finish(self) -> None:
         """Wait while there is progress. Fail if any rows did not arrive and are not saved."""
@@ -114,7 +119,7 @@ class Senders:
         for name, rows in waiting.items():
             fate = f"wait in {self.store.path} for the next run" if self.store.path else "were not delivered"
             notes.warning(f"{name}: {rows} rows {fate}")
-        if lost := self.refused + self.store.dropped + (0 if self.store.path else sum(waiting.values())):
+        if lost := self.refused + (0 if self.store.path else sum(waiting.values())):
             raise SeamlineError(f"{lost} rows did not reach their destination")
 
     def _send(self, target: Target, waker: threading.Event) -> None:

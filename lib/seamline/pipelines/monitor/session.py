@@ -81,7 +81,7 @@ class Watch:
         while not (stop or self.watcher.is_done):
             has_backlog = self.watcher.step()
             draw()
-            while has_backlog and not stop and self.senders.is_pressed():
+            while not stop and self.senders.is_pressed():
                 time.sleep(0.05)
             if not (has_backlog or self.watcher.is_done):
                 self.watcher.wait()

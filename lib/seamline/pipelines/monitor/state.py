@@ -15,11 +15,11 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from seamline.engines.base import MIB
-from seamline.errors import SeamlineError, notes
+from seamline.errors import SeamlineError
 
 VERSION = 1
 _APPLICATION = int.from_bytes(b"Seam")
-_ROOM_IN_MEMORY, _ROOM_ON_DISK = 64 * MIB, 4096 * MIB
+_ROOM = 4096 * MIB  # for each destination; past it the monitor stops reading
 _SCHEMA = f"""
     BEGIN;
     CREATE TABLE checkpoint (id INTEGER PRIMARY KEY, facts TEXT, tail BLOB);
@@ -40,15 +40,14 @@ class Batch(NamedTuple):
 
 
 class StateFile:
-    """A SQLite file, or with no path a database in memory."""
+    """A SQLite file, or with no path a temporary one that SQLite removes."""
 
     def __init__(self, path: str | None) -> None:
-        self.path, self.lock, self.dropped = path, threading.Lock(), 0
-        self.room = _ROOM_ON_DISK if path else _ROOM_IN_MEMORY  # for each destination
+        self.path, self.lock, self.room = path, threading.Lock(), _ROOM
         try:
             if path:
                 os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
-            self.database = sqlite3.connect(path or ":memory:", timeout=0, check_same_thread=False)
+            self.database = sqlite3.connect(path or "", timeout=0, check_same_thread=False)
             self.database.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT;")
             if not self._one("SELECT count(*) FROM sqlite_master"):
                 self.database.executescript(_SCHEMA)
@@ -75,13 +74,16 @@ class StateFile:
                     values = json.dumps(checkpoint[0]), _packed(checkpoint[1])
                     self.database.execute("REPLACE INTO checkpoint VALUES (1, ?, ?)", values)
                 for destination, table, rows in batches:
-                    self._make_room(destination, len(packed := _packed(rows)))
+                    packed = _packed(rows)
+                    self.sizes[destination] = self.sizes.get(destination, 0) + len(packed)
                     self.database.execute(
                         "INSERT INTO outbox VALUES (NULL, ?, ?, ?, ?)",
                         (destination, table, len(rows), packed),
                     )
         except sqlite3.Error as error:
-            raise SeamlineError(f"{self.path}: cannot save the state: {error}") from error
+            raise SeamlineError(
+                f"{self.path or 'the temporary queue'}: cannot save the state: {error}"
+            ) from error
 
     def oldest(self, destination: str) -> tuple[int, Batch] | None:
         with self.lock:
@@ -91,7 +93,10 @@ class StateFile:
 
     def remove(self, number: int) -> None:
         with self.lock, self.database:
-            self._remove(number)
+            query = "SELECT destination, length(rows) FROM outbox WHERE batch = ?"
+            destination, size = self.database.execute(query, (number,)).fetchone()
+            self.database.execute("DELETE FROM outbox WHERE batch = ?", (number,))
+            self.sizes[destination] -= size
 
     def waiting(self) -> dict[str, int]:
         """The rows that each destination has yet to get."""
@@ -101,28 +106,6 @@ class StateFile:
     def close(self) -> None:
         with self.lock:
             self.database.close()
-
-    def _make_room(self, destination: str, size: int) -> None:
-        dropped = 0
-        while self.sizes.get(destination) and self.sizes[destination] + size > self.room:
-            dropped += self._remove(
-                self._one("SELECT min(batch) FROM outbox WHERE destination = ?", destination)
-            )
-        self.sizes[destination] = self.sizes.get(destination, 0) + size
-        if dropped:
-            self.dropped += dropped
-            notes.error(
-                f"{destination}: {self.room // MIB} MiB are waiting; {dropped} oldest rows were dropped"
-            )
-
-    def _remove(self, number: int) -> int:
-        query = "SELECT destination, length(rows), height FROM outbox WHERE batch = ?"
-        row = self.database.execute(query, (number,)).fetchone()
-        if row is None:
-            return 0
-        self.database.execute("DELETE FROM outbox WHERE batch = ?", (number,))
-        self.sizes[row[0]] -= row[1]
-        return int(row[2])
 
     def _one(self, query: str, *values: Any) -> int:
         return int(self.database.execute(query, values).fetchone()[0])
