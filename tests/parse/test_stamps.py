@@ -8,7 +8,14 @@ from hypothesis import strategies as st
 
 from seamline.errors import UsageError
 from seamline.kernels.text import spans_of
-from seamline.parse.layouts import AmbiguousDates, compile_layout, spelled
+from seamline.parse.layouts import (
+    SPELLINGS,
+    AmbiguousDates,
+    compile_layout,
+    layouts_of,
+    rivals_among,
+    spelled,
+)
 from seamline.parse.rivals import field_layout
 from seamline.parse.stamps import NO_STAMP, parse_stamps
 from seamline.parse.zones import Clock
@@ -130,13 +137,14 @@ def test_a_useless_format_is_refused(pattern):
 @given(
     st.sampled_from(["America/New_York", "Europe/Dublin", "Australia/Lord_Howe", "Asia/Kathmandu"]),
     st.sampled_from(["2023-04-01T13", "2023-10-28T23", "2023-11-05T04", "2023-12-31T12", "2024-03-10T05"]),
-    st.sampled_from(["%Y-%m-%d %H:%M:%S", "%b %d %H:%M:%S"]),
+    st.booleans(),
     st.integers(1, 100),
 )
-def test_the_clock_undoes_a_zone_and_a_missing_year_in_any_chunks(zone, start, pattern, chunk):
+def test_the_clock_undoes_a_given_zone_or_the_stamps_region_in_any_chunks(zone, start, is_written, chunk):
     instants = [datetime.fromisoformat(start + ":00Z") + timedelta(minutes=11 * step) for step in range(100)]
     walls = [instant.astimezone(ZoneInfo(zone)) for instant in instants]
-    clock, written = Clock(zone, walls[0].year), [wall.strftime(pattern) for wall in walls]
+    clock, pattern = (Clock(None, follows_regions=True), "%F %T %Z") if is_written else (Clock(zone), "%F %T")
+    written = [f"{wall:%F %T} {zone if is_written else ''}" for wall in walls]
     settled = [
         clock.settle(parse_stamps(texts(*written[at : at + chunk]), compile_layout(pattern), whole=True))
         for at in range(0, len(written), chunk)
@@ -144,10 +152,56 @@ def test_the_clock_undoes_a_zone_and_a_missing_year_in_any_chunks(zone, start, p
     assert np.concatenate(settled).tolist() == [instant.timestamp() for instant in instants]
 
 
-def test_a_late_line_does_not_move_the_year_or_the_hour():
-    written = ["Nov 5 01:30:02", "Nov 5 01:30:00", "Dec 31 23:59:58", "Jan 1 00:00:00", "Dec 31 23:59:59"]
-    stamps = parse_stamps(texts(*written), compile_layout("%b %d %T"), whole=True)
-    assert iso(Clock("America/New_York", 2023).settle(stamps)) == [
-        *("2023-11-05T05:30:02", "2023-11-05T05:30:00"),
-        *("2024-01-01T04:59:58", "2024-01-01T05:00:00", "2024-01-01T04:59:59"),
-    ]
+@pytest.mark.parametrize(
+    ("spelling", "sample"),
+    [(one, sample) for one in SPELLINGS for sample in one.samples],
+    ids=lambda one: one[0],
+)
+def test_a_sample_is_claimed_by_its_own_layout_and_misread_by_none(spelling, sample):
+    readers = []
+    for rivals in rivals_among(SPELLINGS):
+        for pattern, layout in zip(rivals, layouts_of(rivals), strict=True):
+            stamps = parse_stamps(texts(sample), layout, whole=True)
+            is_rival = len(rivals) > 1 and pattern != spelling.pattern
+            if stamps.kinds[0] and not is_rival:  # rivals are told apart by a file's other dates
+                readers.append(pattern)
+                assert iso(stamps.seconds) == [f"{2024 if layout.has_year else 2000}-03-13T15:04:05"], pattern
+    assert readers[0] == spelling.pattern
+
+
+@pytest.mark.parametrize(
+    "months",
+    [
+        "Jan Feb Mär Apr Mai Jun Jul Aug Sep Okt Nov Dez",
+        "JÄNNER Februar MÄRZ April Mai Juni Juli August Sept. Oktober November Dezember",
+        "janv. févr. mars avril mai juin juil. août sept. oct. nov. déc.",
+        "ene feb mar abr may jun jul ago sept oct nov dic",
+        "gen feb mar apr mag giu lug ago set ott nov dic",
+        "jan. fev. mar. abr. mai. jun. jul. ago. set. out. nov. dez.",
+        "jan feb mrt apr mei jun jul aug sep okt nov dec",
+        "一月 二月 三月 四月 五月 六月 七月 八月 九月 十月 十一月 十二月",
+        " ".join(f"{number}월" for number in range(1, 13)),
+    ],
+)
+@pytest.mark.parametrize("form", ["{} 05, 2024 10:00", "mar. 5 {} 2024 10:00", "Di {} 5 10:00 2024"])
+def test_every_month_of_a_language_is_read(months, form):
+    written = texts(*(form.format(month) for month in months.split()))
+    stamps = parse_stamps(written, field_layout(written, "field"), whole=True)
+    assert iso(stamps.seconds) == [f"2024-{month:02}-05T10:00:00" for month in range(1, 13)]
+
+
+@pytest.mark.parametrize("form", ["{time} {half}", "{half} {time}", "{half}{time}"])
+@pytest.mark.parametrize("halves", ["a. m.|p. m.", "上午|下午", "午前|午後", "오전|오후"])
+def test_each_half_of_the_day_is_read(form, halves):
+    times = [(half, time) for half in halves.split("|") for time in ("12:00:01", "12:00:02", "3:00:00")]
+    written = texts(*("2024/3/13 " + form.format(half=half, time=time) for half, time in times))
+    stamps = parse_stamps(written, field_layout(written, "field"), whole=True)
+    assert [int(text[11:13]) for text in iso(stamps.seconds)] == [0, 0, 3, 12, 12, 15]
+
+
+def test_a_word_that_is_no_one_month_or_region_is_not_taken_for_one():
+    stamps = parse_stamps(texts("5 jui 2024 10:00", "5 Marx 2024 10:00"), compile_layout("%d %b %Y %R"), True)
+    assert not stamps.kinds.any()
+    written = texts("2024-07-01 10:00 Europe/Nowhere", "2024-07-01 10:00 Europe/Berlin")
+    stamps = parse_stamps(written, compile_layout("%F %R %Z"), whole=True)
+    assert iso(stamps.seconds) == ["2024-07-01T10:00:00", "2024-07-01T08:00:00"]

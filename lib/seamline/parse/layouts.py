@@ -6,45 +6,98 @@ Beyond strftime, a pattern may hold:
     %#z a zone, if attached         %~z a zone, if attached or after spaces
     %#p AM or PM, if present        %#a a weekday, if present
     %#s an epoch number from this century
+    %~p a marker of the half of the day that comes before the hour, if present
 """
 
 import functools
 import re
+from typing import NamedTuple
 
 from seamline.errors import SeamlineError, UsageError
 from seamline.parse import stamps as step
-from seamline.parse.stamps import OPTIONAL, RECENT, SPACED, TWO_DIGITS, Layout
+from seamline.parse.stamps import BEFORE_NAME, OPTIONAL, RECENT, SPACED, TWO_DIGITS, Layout
 from seamline.parse.strftime import FRACTIONS, fault_in, parts_of, tokens_of
 
-COMPACT = ("20%y%m%d%H%M%S%f",)  # log4j's; the century tells it from an epoch number of that length
-# In order of preference; {} stands for the time of day. Patterns in one row are rival readings of one text.
-DATED: list[tuple[str, ...]] = [
-    ("%Y%/%m%/%d%_{}",),
-    ("%#a%d%_%b%_%Y%_{}",),
-    ("%#a%b%_%d%_%Y%_{}",),
-    ("%#a%b %d {} %Y",),
-    ("%Y%_%b%_%d%_{}",),
-    ("%d.%m.%Y%_{}",),
-    ("%d%/%m%/%Y%_{}", "%m%/%d%/%Y%_{}"),
-    ("%d.%m.%y%_{}",),
-    ("%d%/%m%/%y%_{}", "%m%/%d%/%y%_{}", "%y%/%m%/%d%_{}"),
-    ("%d%/%b%/%y%_{}",),
-    ("%Y%m%d%_{}",),
-    ("%Y%m%d%_%H%M%S%.f%#z",),
-    ("%Y%m%d%H%M%S%.f%#z",),
-    COMPACT,
-    ("%Y-%m-%d%_%H%/%M%/%S%.f%#z",),
-    ("%y%m%d %H%M%S%.f",),
-    ("%y%m%d {}",),
-]
-YEARLESS: list[tuple[str, ...]] = [
-    ("%#a%b %d {}",),
-    ("%#a%d%_%b {}",),
-    ("%m%d {}",),
-    ("%m-%d {}",),
-    ("%d/%m {}", "%m/%d {}"),
-]
-ANY_TIME = "%H:%M%#S%.f%#p%~z"
+
+class Spelling(NamedTuple):
+    """One way to write a stamp. In the pattern, {} stands for the time of day.
+
+    Every sample is 15:04:05 UTC on 13 March 2024, or on 13 March alone, and may have a fraction.
+    """
+
+    name: str  # for --input-format
+    pattern: str
+    samples: tuple[str, ...]
+    rival: bool = False  # whether it reads the same text as the spelling above it, in another way
+
+
+def _spelling(name: str, pattern: str, *samples: str, rival: bool = False) -> Spelling:
+    return Spelling(name, pattern, samples, rival)
+
+
+# In order of preference.
+SPELLINGS = [
+    _spelling(
+        "iso", "%Y%/%m%/%d%_{}",
+        "2024-03-13T17:04:05.123456789+02:00", "2024-03-13 15:04:05,250", "2024-03-13 08:04:05 PDT",
+        "2024/03/13 15:04:05", "2024-03-13 16:04:05 Europe/Berlin", "2024-03-13\u00a015:04:05",
+        "2024/3/13 下午 3:04:05", "2024年3月13日 午後3:04:05", "2024. 3. 13. 오후 3:04:05",
+    ),
+    _spelling(
+        "clf", "%#a%d%_%b%_%Y%_{}",
+        "13/Mar/2024:08:04:05 -0700", "Wed, 13 Mar 2024 15:04:05 GMT", "14-Mar-2024 00:04:05 Asia/Tokyo",
+        "Mittwoch, 13. März 2024 um 15:04:05", "mer. 13 mars 2024 15:04:05", "13-mrt-2024 15:04:05.250",
+        "quarta-feira, 13 de março de 2024 15:04:05",
+    ),
+    _spelling(
+        "java", "%#a%b%_%d%_%Y%_{}",
+        "Mar 13, 2024 3:04:05\u202fPM", "mar 13, 2024 3:04:05 p.\u00a0m.", "3月 13, 2024 3:04:05 午後",
+        "三月 13, 2024 3:04:05 下午",
+    ),
+    _spelling("ctime", "%#a%b %d {} %Y", "Wed Mar 13 15:04:05.250000 2024", "Wed Mar 13 16:04:05 CET 2024"),
+    _spelling("ctime", "%#a%d%_%b {} %Y", "Mi 13. Mär 16:04:05 CET 2024"),
+    _spelling("year-first", "%Y%_%b%_%d%_{}", "2024 Mar 13 15:04:05"),
+    _spelling("sophos", "%Y:%m:%d%_{}", "2024:03:13-15:04:05"),
+    _spelling("day-first", "%d.%m.%Y%_{}", "13.03.2024 15:04:05"),
+    _spelling("day-first", "%d%/%m%/%Y%_{}", "13/03/2024 3:04:05 p. m.", "13-3-2024, 15:04:05"),
+    _spelling("month-first", "%m%/%d%/%Y%_{}", "3/13/2024 3:04:05 PM", rival=True),
+    _spelling("day-first", "%d.%m.%y%_{}", "13.03.24 15:04:05"),
+    _spelling("day-first", "%d%/%m%/%y%_{}", "13/03/24 15:04:05"),
+    _spelling("month-first", "%m%/%d%/%y%_{}", "03/13/24 15:04:05", rival=True),
+    _spelling("year-first", "%y%/%m%/%d%_{}", "24/03/13 15:04:05", rival=True),
+    _spelling("day-first", "%d%/%b%/%y%_{}", "13-MAR-24 15:04:05"),
+    _spelling("glog", "%Y%m%d%_{}", "20240313 15:04:05.000250"),
+    _spelling("compact", "%Y%m%d%_%H%M%S%.f%#z", "20240313T150405Z"),
+    _spelling("compact", "%Y%m%d%H%M%S%.f%#z", "20240313150405"),
+    # The century tells log4j's from an epoch number of that length.
+    _spelling("compact", "20%y%m%d%H%M%S%f", "20240313150405250"),
+    _spelling("iso", "%Y-%m-%d%_%H%/%M%/%S%.f%#z", "2024-03-13-15.04.05.250000"),
+    _spelling("compact", "%y%m%d %H%M%S%.f", "240313 150405"),
+    _spelling("compact", "%y%m%d {}", "240313 15:04:05"),
+    _spelling("syslog", "%#a%b %d {}", "Mar 13 15:04:05", "Mär 13 15:04:05", "mars 13 15:04:05"),
+    _spelling("syslog", "%#a%d%_%b {}", "13 Mar 15:04:05.250"),
+    _spelling("glog", "%m%d {}", "0313 15:04:05.000250"),
+    _spelling("chrome", "%m%d/%H%M%S%.f", "0313/150405.250"),
+    _spelling("android", "%m-%d {}", "03-13 15:04:05.250"),
+    _spelling("day-first", "%d/%m {}", "13/03 15:04:05"),
+    _spelling("month-first", "%m/%d {}", "03/13 15:04:05", rival=True),
+    _spelling("epoch", "%#s", "1710342245.25", "1710342245250", "1710342245000000007"),
+]  # fmt: skip
+ANY_TIME = "%~p%H:%M%#S%.f%#p%~z"
+
+# The patterns of spellings that read one text in different ways; mostly there is just one.
+Rivals = tuple[str, ...]
+
+
+def rivals_among(spellings: list[Spelling]) -> list[Rivals]:
+    rows: list[Rivals] = []
+    for spelling in spellings:
+        has_rival = spelling.rival and SPELLINGS[SPELLINGS.index(spelling) - 1] in spellings
+        rows.append((*(rows.pop() if has_rival else ()), spelling.pattern))
+    return rows
+
+
+DATED = rivals_among([one for one in SPELLINGS if re.search("%[Yy]", one.pattern)])
 
 _NUMBERS = {
     "%Y": (step.YEAR, 4, 4),
@@ -62,6 +115,7 @@ _OTHERS = {
     "%#z": (step.ZONE, OPTIONAL),
     "%~z": (step.ZONE, OPTIONAL | SPACED),
     "%#p": (step.HALF, OPTIONAL),
+    "%~p": (step.EARLY_HALF, 0),
     "%s": (step.EPOCH, 0),
     "%#s": (step.EPOCH, RECENT),
     "%#a": (step.WEEKDAY, OPTIONAL),
@@ -92,9 +146,9 @@ def compile_layout(strftime: str) -> Layout:
             steps.append(step.NUMBER | (part | (most if packed else fewest) << 4 | most << 8) << 8)
         elif token in _OTHERS:
             operation, argument = _OTHERS[token]
-            steps.append(
-                operation | (argument | (TWO_DIGITS if operation == step.SECOND and packed else 0)) << 8
-            )
+            argument |= TWO_DIGITS if operation == step.SECOND and packed else 0
+            argument |= BEFORE_NAME if tokens[index : index + 2] == ["%#a", "%b"] else 0
+            steps.append(operation | argument << 8)
         elif token.startswith("%"):
             raise UsageError(f"the time format {strftime!r} has {token!r}, which is not supported")
         elif token.isspace():
@@ -104,6 +158,10 @@ def compile_layout(strftime: str) -> Layout:
     if fault := fault_in(tokens):
         raise UsageError(f"the time format {strftime!r} {fault}; write it like '%Y-%m-%d %H:%M:%S'")
     return Layout(strftime, (*steps, step.END), has_year="year" in parts_of(strftime))
+
+
+def layouts_of(rivals: Rivals, time: str = ANY_TIME) -> list[Layout]:
+    return [compile_layout(pattern.replace("{}", time)) for pattern in rivals]
 
 
 def spelled(layout: Layout, example: bytes) -> str:
@@ -132,5 +190,6 @@ def spelled(layout: Layout, example: bytes) -> str:
         "%~z": " %z" if spaced else zone and "%z",
         "%#s": "%s",
         "%.f": "",
+        "%~p": "",
     }
     return re.sub(r"%[#~.]?.", lambda found: parts.get(found[0], found[0]), plain)

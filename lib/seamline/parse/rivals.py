@@ -7,7 +7,7 @@ import numpy as np
 
 from seamline.errors import excerpt
 from seamline.kernels.text import Spans
-from seamline.parse.layouts import ANY_TIME, DATED, AmbiguousDates, compile_layout, spelled
+from seamline.parse.layouts import DATED, AmbiguousDates, layouts_of, spelled
 from seamline.parse.stamp_parts import DAY
 from seamline.parse.stamps import Layout, Stamps, parse_stamps
 
@@ -19,7 +19,7 @@ def field_layout(
     best: list[Layout] = []
     most = 0
     for patterns in [*DATED, ("%s",)]:
-        layouts = [compile_layout(pattern.format(ANY_TIME)) for pattern in patterns]
+        layouts = layouts_of(patterns)
         counts = [np.count_nonzero(parse_stamps(sample, layout, whole=True).kinds) for layout in layouts]
         if max(counts) > most:
             most = int(max(counts))

@@ -1,9 +1,11 @@
 """Readers for the parts of a stamp. Each returns the position after its part, or FAILED."""
 
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 
 from seamline.kernels.compiled import inline
-from seamline.kernels.machine import byte, word
+from seamline.kernels.machine import byte, leading_zeros, shift_right, word
 from seamline.kernels.text import (
     COLON,
     COMMA,
@@ -12,6 +14,7 @@ from seamline.kernels.text import (
     LOWER_CASE,
     PLUS,
     QUOTE,
+    SLASH,
     SPACE,
     TAB,
     ZERO,
@@ -22,12 +25,17 @@ from seamline.kernels.text import (
     peek,
     read_number,
 )
+from seamline.parse.strftime import AREAS, DATE_UNITS, FILLERS, HALVES, MONTHS, WEEKDAYS
 
 FAILED = -1
 MINUTE, HOUR, DAY, BILLION = 60, 3600, 86400, 10**9
 
 # A stamp's kind. AMBIGUOUS + i stands for the ith of AMBIGUOUS_ZONES.
 NO_STAMP, ZONELESS, ZONED, AMBIGUOUS = range(4)
+KIND = 15
+REGIONAL = KIND  # its zone is a region's name, which the parser has yet to look up
+# Flags above the kind. The last two say that the region's clocks showed this time again so much later.
+YEARLESS, AFTER_FEBRUARY, REPEATS_IN_AN_HOUR, REPEATS_IN_HALF_AN_HOUR = 16, 32, 64, 128
 
 # Hours east of UTC. An ambiguous abbreviation has its commonest meaning.
 AMBIGUOUS_ZONES = {"CST": -6, "IST": 5.5, "BST": 1, "AST": -4, "GST": 4}
@@ -39,24 +47,42 @@ _NAMES_BY_HOURS = {
     10.5: "ACDT", 11: "AEDT", 12: "NZST", 13: "NZDT",
 }  # fmt: skip
 _ZONES = AMBIGUOUS_ZONES | {name: hours for hours, names in _NAMES_BY_HOURS.items() for name in names.split()}
-_MONTH_NAMES = ["january", "february", "march", "april", "may", "june", "july", "august"]
-_MONTH_NAMES += ["september", "october", "november", "december"]
+_SMALL_LETTERS = 0x2020202020202020  # also makes the accented capitals of UTF-8 small
+_SHORTEST_NAME, _LONGEST_NAME = 3, 10
 
 
-def _as_words(names: list[str]) -> Ints:
+def _as_words(names: Iterable[str]) -> Ints:
     return np.array([int.from_bytes(name.encode(), "little") for name in names], np.int64)
+
+
+def _name_table(names: Sequence[str]) -> Ints:
+    """The first eight bytes of each spelling, sorted, above its number from 1, or 0 if it has several."""
+    numbers: dict[int, int] = {}
+    for number, spellings in enumerate(names, 1):
+        for name in spellings.split():
+            cuts = [name[:size] for size in range(min(len(name), _SHORTEST_NAME), len(name) + 1)]
+            for text in (cut.encode(code, "ignore")[:8] for cut in cuts for code in ("utf-8", "latin-1")):
+                key = int.from_bytes(
+                    bytes(value | LOWER_CASE for value in text), "little", signed=len(text) == 8
+                )
+                numbers[key] = number if numbers.get(key, number) == number else 0
+    return np.array(sorted(numbers.items()), np.int64).T.copy()
 
 
 _ZONE_WORDS = _as_words(list(_ZONES))
 _ZONE_OFFSETS = np.array([hours * HOUR for hours in _ZONES.values()], np.int64)
 _AMBIGUOUS_COUNT = len(AMBIGUOUS_ZONES)
-_MONTHS = _as_words([name[:8] for name in _MONTH_NAMES])
-_WEEKDAYS = _as_words(["monday", "tuesday", "wednesda", "thursday", "friday", "saturday", "sunday"])
+_MONTHS, _WEEKDAYS = _name_table(MONTHS), _name_table(WEEKDAYS)
+_HALVES, _HALF_HOURS = _as_words(HALVES), np.array(list(HALVES.values()), np.int64)
+_FILLERS, _DATE_UNITS, _FEIRA = _as_words(FILLERS), _as_words(DATE_UNITS), _as_words(["-feira"])
+_WIDE_SPACES = _as_words("\u00a0\u202f\u2009\u3000")
+_AREAS = _as_words(f"{area}/"[:8] for area in AREAS.split())
+_IN_REGION = np.array([chr(code).isalnum() or chr(code) in "/_+-" for code in range(128)] + [False] * 128)
 _MONTH_DAYS = np.array([0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31], np.int64)
 _POWERS = 10 ** np.arange(10, dtype=np.int64)
-_NARROW_SPACE = int.from_bytes("\u202f".encode(), "little")
 _GAP_MARKS = np.isin(np.arange(256), list(b"Tt,-./:_;|"))
 _A, _E, _M, _P, _Z = b"aempz"
+_BEYOND_ASCII = 0x80
 
 
 @inline
@@ -78,21 +104,51 @@ def read_digits(data: Bytes, at: int, end: int, fewest: int, most: int) -> tuple
 
 
 @inline
+def _read_one_of(data: Bytes, at: int, end: int, words: Ints) -> tuple[int, int]:
+    """One of some texts of up to eight bytes, and its index."""
+    if at < end:
+        for index in range(len(words)):
+            size = 8 - (leading_zeros(words[index]) >> 3)
+            if at + size <= end and shift_right(-1, 64 - 8 * size) & word(data, at) == words[index]:
+                return at + size, index
+    return FAILED, 0
+
+
+@inline
 def skip_spaces(data: Bytes, at: int, end: int) -> int:
-    while peek(data, at, end) == SPACE or peek(data, at, end) == TAB:
-        at += 1
-    return at
+    """Spaces, tabs, and the no-break spaces that locales put inside stamps."""
+    while True:
+        character = peek(data, at, end)
+        if character in (SPACE, TAB):
+            at += 1
+            continue
+        after = FAILED if character < _BEYOND_ASCII else _read_one_of(data, at, end, _WIDE_SPACES)[0]
+        if after == FAILED:
+            return at
+        at = after
 
 
 @inline
 def read_gap(data: Bytes, at: int, end: int) -> int:
-    """Spaces, or one mark with any spaces around it, or the step from one quoted cell to the next."""
+    """Spaces, one mark or small word with any spaces around it, or the step to the next quoted cell."""
     if peek(data, at, end) == QUOTE and peek(data, at + 2, end) == QUOTE:
         return at + 3
     after = skip_spaces(data, at, end)
     if _GAP_MARKS[peek(data, after, end)]:
         after = skip_spaces(data, after + 1, end)
+    elif not is_digit(peek(data, after, end)):
+        after = skip_spaces(data, max(_read_one_of(data, after, end, _FILLERS)[0], after), end)
     return after if after > at else FAILED
+
+
+@inline
+def read_date_mark(data: Bytes, at: int, end: int) -> int:
+    """A dash or a slash, or a dot or the sign for year or month with any spaces after it."""
+    mark = peek(data, at, end)
+    if mark in (DASH, SLASH):
+        return at + 1
+    after = at + 1 if mark == DOT else _read_one_of(data, at, end, _DATE_UNITS)[0]
+    return FAILED if after == FAILED else skip_spaces(data, after, end)
 
 
 @inline
@@ -118,33 +174,58 @@ def read_any_fraction(data: Bytes, at: int, end: int) -> tuple[int, int]:
 
 @inline
 def read_name(data: Bytes, at: int, end: int, of_month: bool) -> tuple[int, int]:
-    """An English month or weekday, whole or cut to three letters or more, and its number from 1."""
+    """A month or weekday, whole or cut short, and its number from 1."""
+    if is_digit(peek(data, at, end)):
+        after, number = read_digits(data, at, end, 1, 2)
+        after, unit = _read_one_of(data, after, end, _DATE_UNITS)
+        return after if of_month and unit % 2 else FAILED, number
     after = at
-    while is_letter(peek(data, after, end)):
+    while is_letter(peek(data, after, end)) or (
+        peek(data, after, end) >= _BEYOND_ASCII and skip_spaces(data, after, end) == after
+    ):
         after += 1
-    if 3 <= after - at <= 9:
-        mask = -1 if after - at >= 8 else (1 << 8 * (after - at)) - 1
-        letters = (word(data, at) | 0x2020202020202020) & mask
-        for index in range(12 if of_month else 7):
-            if (_MONTHS[index] if of_month else _WEEKDAYS[index]) & mask == letters:
-                return after, index + 1
-    return FAILED, 0
+    if not 2 <= after - at <= _LONGEST_NAME:
+        return FAILED, 0
+    key = (word(data, at) | _SMALL_LETTERS) & shift_right(-1, 64 - 8 * min(after - at, 8))
+    number = _look_up(_MONTHS, key) if of_month else _look_up(_WEEKDAYS, key)
+    if not number:
+        return FAILED, 0
+    if peek(data, after, end) == DOT and not is_digit(peek(data, after + 1, end)):
+        return after + 1, number
+    return after if of_month else max(after, _read_one_of(data, after, end, _FEIRA)[0]), number
+
+
+@inline
+def _look_up(table: Ints, key: int) -> int:
+    low, count = 0, table.shape[1]
+    while count > 1:
+        middle = low + (count >> 1)
+        low, count = middle if table[0, middle] <= key else low, count - (count >> 1)
+    return table[1, low] if table[0, low] == key else 0
 
 
 @inline
 def read_half(data: Bytes, at: int, end: int) -> tuple[int, int]:
-    """AM or PM, as the hours that it adds."""
+    """AM, `p. m.` or their like, as the hours that it adds."""
     at = skip_spaces(data, at, end)
-    if at + 3 <= end and word(data, at) & 0xFFFFFF == _NARROW_SPACE:
-        at += 3
     letter = peek(data, at, end) | LOWER_CASE
-    dotted = int(peek(data, at + 1, end) == DOT)
-    after = at + 2 + dotted
-    if (letter != _A and letter != _P) or peek(data, after - 1, end) | LOWER_CASE != _M:
-        return FAILED, -1
-    if is_letter(peek(data, after, end)):
+    if letter != _A and letter != _P:
+        after, index = _read_one_of(data, at, end, _HALVES)
+        return after, -1 if after == FAILED else _HALF_HOURS[index]
+    dotted = peek(data, at + 1, end) == DOT
+    after = (skip_spaces(data, at + 2, end) if dotted else at + 1) + 1
+    if peek(data, after - 1, end) | LOWER_CASE != _M or is_letter(peek(data, after, end)):
         return FAILED, -1
     return after + (dotted and peek(data, after, end) == DOT), 12 if letter == _P else 0
+
+
+@inline
+def read_region(data: Bytes, at: int, end: int) -> int:
+    """What has the shape of `Europe/Berlin`."""
+    after = _read_one_of(data, at, end, _AREAS)[0]
+    while after != FAILED and _IN_REGION[peek(data, after, end)]:
+        after += 1
+    return after
 
 
 @inline
@@ -167,13 +248,15 @@ def _read_offset(data: Bytes, at: int, end: int, fewest: int) -> tuple[int, int]
 
 @inline
 def read_zone(data: Bytes, at: int, end: int) -> tuple[int, int, int]:
-    """Z, an offset or an abbreviation: the position after it, its seconds east of UTC, and its kind."""
+    """Z, an offset, an abbreviation or a region: where it ends, its seconds east of UTC, and its kind."""
     if peek(data, at, end) | LOWER_CASE == _Z and not is_letter(peek(data, at + 1, end)):
         return at + 1, 0, ZONED
     after = at
     while is_letter(peek(data, after, end)):
         after += 1
     if after > at:
+        if peek(data, after, end) == SLASH and read_region(data, at, end) != FAILED:
+            return read_region(data, at, end), 0, REGIONAL
         index, letters = 0, word(data, at) & ((1 << 8 * min(after - at, 7)) - 1)
         while index < len(_ZONE_WORDS) and _ZONE_WORDS[index] != letters:
             index += 1

@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seamline.kernels.compiled import kernel
+from seamline.kernels.compiled import inline, kernel
+from seamline.kernels.machine import matches, trailing_zeros
 from seamline.kernels.text import (
+    CLOSE_BRACKET,
     COLON,
     COMMA,
-    DASH,
     OPEN_BRACKET,
-    SLASH,
+    SPACE,
+    Array,
     Bytes,
     Ints,
     Spans,
@@ -21,39 +23,43 @@ from seamline.kernels.text import (
     same,
 )
 from seamline.parse.stamp_parts import (
+    AFTER_FEBRUARY,
     AMBIGUOUS,
     DAY,
     FAILED,
     HOUR,
     MINUTE,
     NO_STAMP,
+    REGIONAL,
+    YEARLESS,
     ZONED,
     ZONELESS,
     day_number,
     read_any_fraction,
+    read_date_mark,
     read_digits,
     read_epoch,
     read_fraction,
     read_gap,
     read_half,
     read_name,
+    read_region,
     read_zone,
     skip_spaces,
 )
+from seamline.parse.zones import REGION_SIZE_BITS, place_in_regions
 
 __all__ = ["AMBIGUOUS", "NO_STAMP", "ZONED", "ZONELESS", "Layout", "Stamps", "parse_stamps"]
 
 # A step is an operation in its low byte and an argument above it.
 END, SECOND, ANY_FRACTION, ZONE, NUMBER, LITERAL, SPACES, GAP, DATE_MARK = range(9)
-FRACTION, MONTH_NAME, WEEKDAY, HALF, EPOCH = range(9, 14)
+FRACTION, MONTH_NAME, WEEKDAY, HALF, EARLY_HALF, EPOCH = range(9, 15)
 # The argument of NUMBER holds one of these, and then the fewest and the most digits, four bits each.
 YEAR, SHORT_YEAR, MONTH, DAY_OF_MONTH, DAY_OF_YEAR, HOURS, MINUTES = range(7)
 # Bits in the other arguments.
-OPTIONAL, SPACED, TWO_DIGITS, RECENT = 1, 2, 4, 8
+OPTIONAL, SPACED, TWO_DIGITS, RECENT, BEFORE_NAME = 1, 2, 4, 8, 16
 
-# A stamp with no year is read in a leap year, and flags in its kind let a Clock move it.
-STAND_IN_YEAR = 2000
-KIND, YEARLESS, AFTER_FEBRUARY = 15, 16, 32
+STAND_IN_YEAR = 2000  # of a stamp with none; it is a leap year
 
 _OPEN_PARENTHESIS = ord("(")
 
@@ -71,13 +77,52 @@ class Stamps(NamedTuple):
     nanos: Ints
     kinds: Bytes
 
+    def take(self, rows: Array | slice) -> "Stamps":
+        return Stamps(self.seconds[rows], self.nanos[rows], self.kinds[rows])
+
 
 def parse_stamps(spans: Spans, layout: Layout, whole: bool) -> Stamps:
     """Read the stamp that each span begins with, or with `whole`, that it consists of."""
     stamps = Stamps(ints(spans.size), ints(spans.size), np.empty(spans.size, np.uint8))
     starts, ends = np.ascontiguousarray(spans.starts), np.ascontiguousarray(spans.ends)
-    _parse(spans.data, starts, ends, np.array(layout.steps, np.int64), layout.has_year, whole, *stamps)
+    steps, regions = np.array(layout.steps, np.int64), ints(spans.size)
+    if _parse(spans.data, starts, ends, steps, layout.has_year, whole, regions, *stamps):
+        place_in_regions(spans.data, regions, stamps.seconds, stamps.kinds)
     return stamps
+
+
+@inline
+def _read_own_zone(data: Bytes, at: int, end: int, argument: int) -> tuple[int, int, int, int]:
+    """As `read_zone`, and where it begins. A zone is no part of the message if a bracket closes after it."""
+    is_bracketed = peek(data, at, end) == OPEN_BRACKET
+    start = at + 1 if is_bracketed else skip_spaces(data, at, end)
+    if start == at:
+        after, offset, kind = read_zone(data, at, end)
+        return after, offset, kind, at
+    is_loose = argument & SPACED and not is_bracketed
+    if is_loose or _closes_soon(data, start, end):
+        after, offset, kind = read_zone(data, start, end)
+        is_closed = after != FAILED and peek(data, after, end) == CLOSE_BRACKET
+        if is_loose or (is_closed and (kind == REGIONAL or not is_bracketed)):
+            return after + is_bracketed, offset, kind, start
+    return FAILED, 0, ZONELESS, at
+
+
+@inline
+def _closes_soon(data: Bytes, at: int, end: int) -> bool:
+    """Whether the word at a position ends in a bracket: a quick test, since most lines fail it."""
+    closing, spaces = matches(data, at, CLOSE_BRACKET), matches(data, at, SPACE)
+    return at < end and trailing_zeros(closing) < trailing_zeros(spaces)
+
+
+@inline
+def _skip_weekday(data: Bytes, at: int, end: int, before_name: bool) -> int:
+    """`Mar` is also a Tuesday, so a weekday counts only before what the layout has next."""
+    after = read_name(data, at, end, False)[0]
+    if after == FAILED:
+        return at
+    after = skip_spaces(data, after + (peek(data, after, end) == COMMA), end)
+    return at if before_name and read_name(data, after, end, True)[0] == FAILED else after
 
 
 @kernel
@@ -88,14 +133,19 @@ def _parse(
     steps: Ints,
     has_year: bool,
     whole: bool,
+    regions: Ints,
     seconds: Ints,
     nanos: Ints,
     kinds: Bytes,
-) -> None:
-    """Neighbours mostly share all up to their seconds, so a stamp resumes there if those bytes repeat."""
+) -> bool:
+    """Neighbours mostly share all up to their seconds, so a stamp resumes there if those bytes repeat.
+
+    Return whether any names a region. Such a row of `regions` says where that name is.
+    """
     known_at = known_size = known_step = 0
     year, month, day, later_days, hour, minute, half = STAND_IN_YEAR, 1, 1, 0, 0, 0, -1
-    second = fraction = offset = days = 0
+    second = fraction = offset = days = region_at = region_size = 0
+    early_half = -1
     kind, exists, new_date = ZONELESS, False, True
     for row in range(len(starts)):
         start, end = starts[row], ends[row]
@@ -118,8 +168,12 @@ def _parse(
             elif operation == ANY_FRACTION:
                 at, fraction = read_any_fraction(data, at, end)
             elif operation == ZONE:
-                after = skip_spaces(data, at, end) if argument & SPACED else at
-                after, offset, kind = read_zone(data, after, end)
+                after, offset, kind, name_at = _read_own_zone(data, at, end, argument)
+                if kind == REGIONAL:
+                    size = min(read_region(data, name_at, end) - name_at, (1 << REGION_SIZE_BITS) - 1)
+                    if size != region_size or not same(data, name_at, data, region_at, size):
+                        region_at, region_size = name_at, size
+                    regions[row] = region_at << REGION_SIZE_BITS | region_size
                 at = at if after == FAILED and argument & OPTIONAL else after
             elif operation == NUMBER:
                 at, value = read_digits(data, at, end, argument >> 4 & 15, argument >> 8)
@@ -142,7 +196,7 @@ def _parse(
             elif operation == LITERAL:
                 at = at + 1 if peek(data, at, end) == argument else FAILED
             elif operation == DATE_MARK:
-                at = at + 1 if DASH <= peek(data, at, end) <= SLASH else FAILED
+                at = read_date_mark(data, at, end)
             elif operation == SPACES:
                 after = skip_spaces(data, at, end)
                 at = after if after > at else FAILED
@@ -152,18 +206,20 @@ def _parse(
                 at, fraction = read_fraction(data, at, end)
             elif operation == HALF:
                 after, half = read_half(data, at, end)
+                half = early_half if after == FAILED else half
                 at = at if after == FAILED and argument & OPTIONAL else after
+            elif operation == EARLY_HALF:
+                after, half = (FAILED, -1) if is_digit(peek(data, at, end)) else read_half(data, at, end)
+                at, early_half = at if after == FAILED else skip_spaces(data, after, end), half
             elif operation == EPOCH:
                 at, second, fraction = read_epoch(data, at, end, argument & RECENT != 0)
                 year, kind = 1970, ZONED
+            elif operation == WEEKDAY and argument & OPTIONAL:
+                at = _skip_weekday(data, at, end, argument & BEFORE_NAME != 0)
             else:
-                after, value = read_name(data, at, end, operation == MONTH_NAME)
+                at, value = read_name(data, at, end, operation == MONTH_NAME)
                 if operation == MONTH_NAME:
-                    at, month, new_date = after, value, True
-                elif not argument & OPTIONAL:
-                    at = after
-                elif after != FAILED:
-                    at = skip_spaces(data, after + (peek(data, after, end) == COMMA), end)
+                    month, new_date = value, True
             index += 1
         good = at != FAILED and hour < 24 and minute < 60 and (half < 0 or hour <= 12)
         if good and whole:
@@ -183,3 +239,4 @@ def _parse(
             kinds[row] = kind if has_year else kind | YEARLESS | (AFTER_FEBRUARY if month > 2 else 0)
         else:
             seconds[row] = nanos[row] = kinds[row] = NO_STAMP
+    return region_size > 0

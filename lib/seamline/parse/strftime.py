@@ -1,4 +1,4 @@
-"""The directives of a strftime format, and whether they can give an instant. It needs no kernel."""
+"""The directives of a strftime format, the words that they read, and whether they can give an instant."""
 
 import re
 from collections.abc import Sequence
@@ -16,6 +16,38 @@ _PARTS = {
     "second": ("%S", "%#S", "%s", "%#s"),
 }
 _TOKEN = re.compile(r"%[-#~.:]?\d?.?|\s+|.", re.DOTALL)
+
+# English, German, French, Spanish, Italian, Portuguese, Dutch and Chinese. A name may be cut short.
+MONTHS = [
+    "january januar jänner janvier enero gennaio janeiro januari 一月",
+    "february februar février fevrier febrero febbraio fevereiro februari 二月",
+    "march märz maerz mrz mars marzo março marco maart mrt 三月",
+    "april avril abril aprile 四月",
+    "may mai mayo maggio maio mei 五月",
+    "june juni juin junio giugno junho 六月",
+    "july juli juillet julio luglio julho 七月",
+    "august août aout agosto augustus 八月",
+    "september septembre septiembre setiembre settembre setembro 九月",
+    "october oktober octobre octubre ottobre outubro 十月",
+    "november novembre noviembre novembro 十一月",
+    "december dezember décembre decembre diciembre dicembre dezembro 十二月",
+]
+WEEKDAYS = [
+    "monday montag mo lundi lunes lunedì segunda maandag ma",
+    "tuesday dienstag di mardi martes martedì terça dinsdag",
+    "wednesday mittwoch mi mercredi miércoles mercoledì quarta woensdag wo",
+    "thursday donnerstag do jeudi jueves giovedì quinta donderdag",
+    "friday freitag fr vendredi viernes venerdì sexta vrijdag vr",
+    "saturday samstag sa samedi sábado sabato zaterdag za",
+    "sunday sonntag so dimanche domingo domenica zondag zo",
+]
+# Beyond AM and PM, with the hours that each adds.
+HALVES = {"上午": 0, "下午": 12, "午前": 0, "午後": 12, "오전": 0, "오후": 12, "vorm.": 0, "nachm.": 12}
+# What may stand between the parts of a date, or before its time.
+FILLERS = ("de ", "at ", "à ", "às ", "um ", "om ", "alle ", "a las ", "日", "일")
+DATE_UNITS = ("年", "月", "년", "월")
+# How the names of regions begin.
+AREAS = "Africa America Antarctica Arctic Asia Atlantic Australia Europe Indian Pacific Etc US Canada Brazil"
 
 
 def parts_of(strftime: str) -> set[str]:

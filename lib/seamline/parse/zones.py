@@ -1,24 +1,36 @@
-"""From what a stamp says to an instant: zones, the repeated hour, and missing years and days."""
+"""From what a stamp says to an instant: zones, regions, the repeated hour, and missing days."""
 
 import functools
-from datetime import date, datetime, timedelta, tzinfo
-from typing import NamedTuple
+from datetime import datetime, timedelta, tzinfo
+from typing import TYPE_CHECKING, NamedTuple
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 
 from seamline.kernels.compiled import kernel
-from seamline.kernels.order import run_starts
+from seamline.kernels.order import groups, run_starts
 from seamline.kernels.text import Bytes, Ints
 from seamline.options import find_zone
-from seamline.parse.stamp_parts import AMBIGUOUS, AMBIGUOUS_ZONES, DAY, HOUR, MINUTE, ZONED
-from seamline.parse.stamps import AFTER_FEBRUARY, KIND, STAND_IN_YEAR, YEARLESS, Stamps
+from seamline.parse.stamp_parts import (
+    AMBIGUOUS,
+    AMBIGUOUS_ZONES,
+    DAY,
+    HOUR,
+    KIND,
+    MINUTE,
+    REGIONAL,
+    REPEATS_IN_AN_HOUR,
+    REPEATS_IN_HALF_AN_HOUR,
+    ZONED,
+    ZONELESS,
+)
 
-YEAR = 31_556_952  # seconds, on average
+if TYPE_CHECKING:
+    from seamline.parse.stamps import Stamps
+
+REGION_SIZE_BITS = 6  # a region's name is given as its position above its size
 # A line may be this late without meaning that the clocks went back.
 _LATENESS = 5 * MINUTE
-# Steps between yearless stamps that mean New Year was crossed: forwards, and back again by a late line.
-_NEXT_YEAR, _LAST_YEAR = -183 * DAY, 335 * DAY
-_LEAP_DAY = (date(STAND_IN_YEAR, 2, 29) - date(1970, 1, 1)).days
 _LONG_AGO = -(1 << 62)
 _ASSUMED = np.zeros(KIND + 1, np.int64)
 _ASSUMED[AMBIGUOUS : AMBIGUOUS + len(AMBIGUOUS_ZONES)] = [hours * HOUR for hours in AMBIGUOUS_ZONES.values()]
@@ -32,64 +44,73 @@ class Known(NamedTuple):
 
 
 class Clock:
-    """Settles the stamps of one file, chunk after chunk. `year` is the first stamp's, if stamps have none."""
+    """Settles the stamps of one file, chunk after chunk.
 
-    def __init__(self, zone: str | None, year: int | None = None) -> None:
+    A stamp that names its region is in the first pass of a repeated hour, unless the clock `follows_regions`.
+    """
+
+    def __init__(self, zone: str | None, follows_regions: bool = False) -> None:
         self.zone = None if zone is None else find_zone(zone)
-        self.year = STAND_IN_YEAR if year is None else year
-        self.lacks_leap_day = False  # whether a 29 February has fallen in a year that has none
-        self._last_yearless: int | None = None
+        self.follows_regions = follows_regions
         self._last_instant = _LONG_AGO
 
     @property
     def shifts(self) -> bool:
         """Whether the zone may repeat an hour, which makes results depend on earlier chunks."""
-        return self.zone is not None and self.zone.utcoffset(None) is None
+        return self.follows_regions or (self.zone is not None and self.zone.utcoffset(None) is None)
 
-    def settle(self, stamps: Stamps, known: Known | None = None) -> Ints:
+    def settle(self, stamps: "Stamps", known: Known | None = None) -> Ints:
         """Seconds in UTC, or 0 where there is no stamp. Each known row begins a stretch of its own."""
-        if self.zone is None and stamps.kinds.max(initial=0) < YEARLESS:
+        if self.zone is None and not self.follows_regions:
             return stamps.seconds
         rows = np.flatnonzero(stamps.kinds)
         settled = np.zeros(len(stamps.kinds), np.int64)
         if len(rows):
-            known = known and Known(np.searchsorted(rows, known.rows), known.seconds)
-            seconds, kinds = stamps.seconds[rows], stamps.kinds[rows]
-            if kinds[0] & YEARLESS:
-                seconds = self._in_years(seconds, kinds, known)
-            if self.zone is not None:
-                seconds = self._in_zone(self.zone, seconds, kinds, known)
-            settled[rows] = seconds
+            first, second = self._passes(stamps.seconds[rows], stamps.kinds[rows])
+            if known:
+                places = np.searchsorted(rows, known.rows)
+                first[places] = second[places] = known.seconds
+            if (second > first).any():
+                _follow_file_order(first, second, self._last_instant)
+            self._last_instant = int(first[-1])
+            settled[rows] = first
         return settled
 
-    def _in_years(self, seconds: Ints, kinds: Bytes, known: Known | None) -> Ints:
-        steps = np.diff(seconds, prepend=seconds[0] if self._last_yearless is None else self._last_yearless)
-        years = self.year + np.cumsum((steps < _NEXT_YEAR).astype(np.int64) - (steps > _LAST_YEAR))
-        if known:
-            actual = STAND_IN_YEAR + (known.seconds - seconds[known.rows] + YEAR // 2) // YEAR
-            years += np.repeat(actual - years[known.rows], np.diff(known.rows, append=len(years)))
-        self.year, self._last_yearless = int(years[-1]), int(seconds[-1])
-        late = kinds & AFTER_FEBRUARY != 0
-        leap_years = years[~late & (seconds // DAY == _LEAP_DAY)]
-        self.lacks_leap_day |= bool(
-            (_month_start(leap_years, 2) - _month_start(leap_years, 1) < 29 * DAY).any()
-        )
-        starts = run_starts(years * 2 + late)
-        months = 2 * late[starts]  # count from 1 March once the leap day is past
-        moves = _month_start(years[starts], months) - _month_start(np.int64(STAND_IN_YEAR), months)
-        return seconds + np.repeat(moves, np.diff(starts, append=len(seconds)))
+    def _passes(self, seconds: Ints, kinds: Bytes) -> tuple[Ints, Ints]:
+        """The first and the second time that the clocks showed each stamp. Mostly they are the same."""
+        first, second = seconds, seconds.copy()
+        if self.zone is not None:
+            wall = seconds + _ASSUMED[kinds & KIND]
+            first, second = np.where(kinds & KIND == ZONED, seconds, wall - _offsets(self.zone, wall))
+        if self.follows_regions:
+            second[kinds & REPEATS_IN_AN_HOUR != 0] += HOUR
+            second[kinds & REPEATS_IN_HALF_AN_HOUR != 0] += HOUR // 2
+        return first, second
 
-    def _in_zone(self, zone: tzinfo, seconds: Ints, kinds: Bytes, known: Known | None) -> Ints:
-        wall = seconds + _ASSUMED[kinds & KIND]
-        first, second = (
-            np.where(kinds & KIND == ZONED, seconds, wall - offsets) for offsets in _offsets(zone, wall)
-        )
-        if known:
-            first[known.rows] = second[known.rows] = known.seconds
-        if (second > first).any():
-            _follow_file_order(first, second, self._last_instant)
-        self._last_instant = int(first[-1])
-        return first
+
+def place_in_regions(data: Bytes, names: Ints, seconds: Ints, kinds: Bytes) -> None:
+    """Move the stamps that name a region to UTC. A name that is no region's is part of the message."""
+    regional = np.flatnonzero(kinds & KIND == REGIONAL)
+    places, which = np.unique(names[regional], return_inverse=True)
+    bounds = zip(places >> REGION_SIZE_BITS, places & (1 << REGION_SIZE_BITS) - 1, strict=True)
+    spelled = [data[at : at + size].tobytes().decode() for at, size in bounds]
+    distinct, numbers = np.unique(spelled, return_inverse=True)
+    for number, own in groups(numbers[which]):
+        rows, zone = regional[own], _region(str(distinct[number]))
+        kinds[rows] ^= REGIONAL ^ (ZONED if zone else ZONELESS)
+        if zone:
+            first, second = _offsets(zone, seconds[rows])
+            seconds[rows] -= first
+            kinds[rows[first - second >= HOUR]] |= REPEATS_IN_AN_HOUR
+            kinds[rows[first - second == HOUR // 2]] |= REPEATS_IN_HALF_AN_HOUR
+
+
+@functools.lru_cache(1 << 10)
+def _region(name: str) -> tzinfo | None:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        return None
 
 
 def midnights(previous: int, times: Ints) -> Ints:
@@ -97,10 +118,6 @@ def midnights(previous: int, times: Ints) -> Ints:
     steps = np.diff(times, prepend=previous)
     is_late = steps > DAY - _LATENESS  # and so from before the last midnight
     return np.cumsum((steps < -HOUR).astype(np.int64) - is_late)
-
-
-def _month_start(years: Ints | np.int64, months: Ints | int) -> Ints:
-    return ((years - 1970) * 12 + months).astype("datetime64[M]").astype("datetime64[s]").astype(np.int64)
 
 
 def _offsets(zone: tzinfo, wall: Ints) -> Ints:

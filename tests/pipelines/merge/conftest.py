@@ -4,19 +4,20 @@ import pytest
 from seamline.engines.local import LocalEngine
 from seamline.options import TimeOptions
 from seamline.pipelines.merge.index import index_files
+from seamline.pipelines.merge.options import MergeOptions, Selection
 from seamline.pipelines.merge.plan import plan_files
 from seamline.pipelines.merge.rendering.outputs import SCHEMA, log_records
 from seamline.pipelines.merge.sort import sort_slices
-from seamline.sources.finding import find_sources
+from seamline.sources.logs import find_logs, hold_logs
 
 
-def merge_on(engine, paths, **options):
+def merge_on(engine, paths, selection=None, shifts=(), input_format=None, **times):
     """The text and the table, from one computation."""
-    times, sources = TimeOptions(**options), find_sources([str(path) for path in paths])
-    slices = sort_slices(
-        engine, plan_files(engine, index_files(engine, sources, times), times.bounds), numbered=True
+    options = MergeOptions(
+        TimeOptions(**times), selection=selection or Selection(), shifts=shifts, input_format=input_format
     )
-    output = log_records(slices, [source.name for source in sources])
+    index = index_files(engine, hold_logs(engine, find_logs([str(path) for path in paths])), options)
+    output = log_records(sort_slices(engine, plan_files(engine, index, options), True), index.logs, options)
     parts = output.parts.collect()
     text = b"".join(bytes(output.forms["text"].encode(part)) for part in parts)
     return text, pl.concat([pl.DataFrame(schema=SCHEMA), *map(output.rows, parts)])

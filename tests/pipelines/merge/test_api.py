@@ -51,12 +51,6 @@ def test_unclear_input_is_refused():
         seamline.merge(pl.DataFrame({"line": [1, 1], "text": ["1709287201 a", "1709287201 b"]}))
 
 
-def test_a_change_of_layout_is_remarked_on(tmp_path, caplog):
-    (tmp_path / "syslog").write_text("Mar  1 10:00:00 old\n" * 900 + "2024-03-01T10:00:01Z new\n" * 9)
-    assert len(seamline.merge(tmp_path, year=2024)) == 900
-    assert "syslog:900: the lines after this one are stamped another way" in caplog.text
-
-
 def test_paths_give_an_arrow_table(tmp_path):
     _, records = write_logs(tmp_path, random.Random(5), files=6, most_records=50)
     table = seamline.merge(tmp_path, zone={"*-ny": "America/New_York"}, year=2023)

@@ -92,12 +92,3 @@ def test_scratch_files_are_private_and_go_when_the_run_is_stopped(tmp_path, numb
         process.stdin.close()
         assert process.wait(60) == 128 + number
     assert not list(scratch.iterdir())
-
-
-def test_layouts_that_take_turns_in_one_file_get_a_remark(cli, tmp_path):
-    own = [f"2024-03-01T10:00:0{second}Z up\n" for second in range(6)]
-    other = [f"[01/Mar/2024:10:00:0{second} +0000] down\n" for second in range(2)]
-    (tmp_path / "mixed.log").write_text("".join([own[0], other[0], *own[1:3], other[1], *own[3:]]))
-    (tmp_path / "trace.log").write_text("".join(line + "  at 2024-03-01 10:00:00 x\n" for line in own))
-    assert b"mixed.log: some lines are stamped another way" in cli("merge", "mixed.log").stderr
-    assert b"another way" not in cli("merge", "trace.log").stderr

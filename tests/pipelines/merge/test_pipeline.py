@@ -7,9 +7,9 @@ import pytest
 
 from seamline.engines.local import LocalEngine
 from seamline.errors import SeamlineError
-from seamline.options import TimeOptions
 from seamline.pipelines.merge import index as index_module
 from seamline.pipelines.merge.index import index_files
+from seamline.pipelines.merge.options import MergeOptions
 from seamline.pipelines.merge.plan import plan_files
 from seamline.pipelines.merge.sort import sort_slices
 from seamline.sources.finding import find_sources
@@ -27,9 +27,9 @@ def check(engine, paths, records, **options):
     ]
 
 
-def slices_of(engine, path, times=TimeOptions()):  # noqa: B008
-    index = index_files(engine, find_sources([str(path)]), times)
-    return sort_slices(engine, plan_files(engine, index, times.bounds), False)
+def slices_of(engine, path):
+    index = index_files(engine, find_sources([str(path)]), MergeOptions())
+    return sort_slices(engine, plan_files(engine, index, MergeOptions()), False)
 
 
 @pytest.mark.parametrize("seed", range(60))

@@ -9,7 +9,11 @@ import numpy as np
 from seamline.engines.base import MIB
 from seamline.kernels.order import run_starts
 from seamline.kernels.text import Array, Ints
-from seamline.pipelines.merge.recognising.anchors import Style
+from seamline.parse.stamp_parts import REPEATS_IN_AN_HOUR, REPEATS_IN_HALF_AN_HOUR
+from seamline.parse.zones import Clock
+from seamline.pipelines.merge.reading.years import Years
+from seamline.pipelines.merge.recognising.levels import LevelPlace
+from seamline.pipelines.merge.recognising.style import Style
 from seamline.sources.files import Source
 
 MAX_RECORD = 64 * MIB
@@ -21,16 +25,27 @@ _MEMORY_PER_LINE = 64
 
 @dataclass(frozen=True)
 class Log:
-    """One input and how to read it. An empty file has no style. The scan fills in the fields after `year`."""
+    """One input and how to read it. An empty file has no style. The scan fills in all after `levels`."""
 
     source: Source
     style: Style | None
     zone: str | None
-    year: int | None = None
+    year: int | None = None  # of its first line, if the user gave it
+    shift: int = 0  # in nanoseconds
+    levels: LevelPlace | None = None
+    years: Years | None = None
     size: int = 0  # of its text, once decompressed
     records: int = 0
-    kinds: frozenset[int] = frozenset()
+    kinds: frozenset[int] = frozenset()  # of its stamps, with their flags
     span: tuple[int, int] = (0, 0)
+    levelled: frozenset[str] = frozenset()  # the sources in it that have levels, if that was asked
+
+    @property
+    def follows_regions(self) -> bool:
+        return any(kind & (REPEATS_IN_AN_HOUR | REPEATS_IN_HALF_AN_HOUR) for kind in self.kinds)
+
+    def clock(self) -> Clock:
+        return Clock(self.zone, self.follows_regions)
 
 
 class Blocks(NamedTuple):

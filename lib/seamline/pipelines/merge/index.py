@@ -1,50 +1,99 @@
 """Builds the index: detect each file's style, scan its splits, and stitch them with window functions."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 import polars as pl
 
 from seamline.engines.base import MIB, Engine
-from seamline.errors import SeamlineError, excerpt, notes
-from seamline.kernels.text import ints
-from seamline.options import TimeOptions
-from seamline.parse.layouts import compile_layout
+from seamline.errors import SeamlineError
+from seamline.kernels.text import Array, ints
 from seamline.pipelines.merge import cuts
 from seamline.pipelines.merge.blocks import LINE_BITS, LINE_MASK, MAX_RECORD, Blocks, Index, Log
-from seamline.pipelines.merge.reading.scan import COLUMNS, HIGH, LOW, SplitIndex, needs_one_reader, scan
-from seamline.pipelines.merge.recognising.detect import detect
+from seamline.pipelines.merge.inputs import describe, stop_for
+from seamline.pipelines.merge.instants import seconds_of
+from seamline.pipelines.merge.options import MergeOptions
+from seamline.pipelines.merge.reading.copies import without_holes
+from seamline.pipelines.merge.reading.matching import Matcher
+from seamline.pipelines.merge.reading.scan import (
+    COLUMNS,
+    HIGH,
+    LOW,
+    ScanOptions,
+    SplitIndex,
+    needs_one_reader,
+    scan,
+)
+from seamline.pipelines.merge.recognising.strays import readings_for
 from seamline.sources.files import Source
 from seamline.sources.splits import Split, plan_splits
 
-_FILES_PER_TASK = 256
 
-
-def index_files(engine: Engine, sources: Sequence[Source], times: TimeOptions) -> Index:
+def index_files(engine: Engine, sources: Sequence[Source], options: MergeOptions) -> Index:
     total = sum(source.weight for source in sources)
-    return build_index(engine, sources, times, cuts.block_size(engine, total, len(sources)))
+    return build_index(engine, sources, options, cuts.block_size(engine, total, len(sources)))
 
 
-def build_index(engine: Engine, sources: Sequence[Source], times: TimeOptions, block_size: int) -> Index:
-    logs = _describe(engine, sources, times)
+def build_index(engine: Engine, sources: Sequence[Source], options: MergeOptions, block_size: int) -> Index:
+    """A file is scanned again if the scan shows that its head did not tell all about it."""
+    matcher = Matcher(options.selection)
+    scanning = ScanOptions(
+        block_size, matcher if matcher.sifts else None, options.selection.level is not None
+    )
+    logs = describe(engine, sources, options)
+    scans: dict[int, list[SplitIndex]] = {}
+    due = dict(enumerate(logs))
+    while due:
+        scans |= _scan_all(engine, due, scanning)
+        for number, log in list(due.items()):
+            if _has_hole(scans[number]):
+                (due[number],) = describe(engine, [without_holes(engine, log.source)], options)
+                continue
+            logs[number] = due[number] = _summed(log, scans[number])
+            if (due[number].style, due[number].follows_regions) == (log.style, log.follows_regions):
+                del due[number]
+    blocks, is_wanted = stitch([found for number in range(len(logs)) for found in scans[number]])
+    _refuse_huge_records(Index(logs, blocks))
+    return Index(logs, blocks if is_wanted.all() else blocks.take(is_wanted))
 
-    def scan_all(splits: list[Split]) -> list[SplitIndex]:
-        return [scan(split, logs[split.input], block_size) for split in splits]
 
-    tasks = plan_splits(engine, sources, lambda number: needs_one_reader(logs[number]))
-    scans = [found for task in engine.spread(tasks).map(scan_all).collect() for found in task]
-    by_input = groupby(scans, lambda found: found.input)
-    index = Index([_summed(logs[number], list(own)) for number, own in by_input], stitch(scans))
-    _refuse_huge_records(index)
-    return index
+def _scan_all(engine: Engine, logs: Mapping[int, Log], options: ScanOptions) -> dict[int, list[SplitIndex]]:
+    numbers = list(logs)
+
+    def scan_one(split: Split) -> SplitIndex | SeamlineError:
+        number = numbers[split.input]
+        try:
+            return scan(replace(split, input=number), logs[number], options)
+        except SeamlineError as error:
+            return error
+
+    sources = [log.source for log in logs.values()]
+    tasks = plan_splits(engine, sources, lambda place: needs_one_reader(logs[numbers[place]]))
+    results = [
+        one
+        for task in engine.spread(tasks).map(lambda task: [*map(scan_one, task)]).collect()
+        for one in task
+    ]
+    stop_for([one for one in results if isinstance(one, SeamlineError)])
+    scans = (one for one in results if isinstance(one, SplitIndex))
+    return {number: list(own) for number, own in groupby(scans, lambda found: found.input)}
 
 
-def stitch(scans: Sequence[SplitIndex]) -> Blocks:
-    """A block ends where the next in its file begins, whichever split found that one."""
+def _has_hole(scans: Sequence[SplitIndex]) -> bool:
+    """A split steps over the longest holes itself, which then show as a gap."""
+    read = (found for found in scans if found.start >= 0)
+    return any(found.has_hole for found in scans) or any(
+        one.end != other.start for one, other in pairwise(read)
+    )
+
+
+def stitch(scans: Sequence[SplitIndex]) -> tuple[Blocks, Array]:
+    """A block ends where the next in its file begins, whichever split found that one.
+
+    Also return which of them are to be read.
+    """
     numbers = np.array([(s.input, s.start, s.end + s.unterminated, s.lines) for s in scans], np.int64)
     splits = pl.DataFrame(numbers.reshape(-1, 4), ["input", "start", "end", "lines"], orient="row").select(
         "input",
@@ -72,72 +121,34 @@ def stitch(scans: Sequence[SplitIndex]) -> Blocks:
         low="low",
         high="high",
     )
-    return Blocks(*(column.to_numpy(writable=True) for column in stitched))
-
-
-def _describe(engine: Engine, sources: Sequence[Source], times: TimeOptions) -> list[Log]:
-    """A given format or field must fit some file; those that it does not fit are detected as usual."""
-    if times.time_format:
-        compile_layout(times.time_format)
-    tasks = [sources[start : start + _FILES_PER_TASK] for start in range(0, len(sources), _FILES_PER_TASK)]
-    found = [
-        pair for task in engine.spread(tasks).map(partial(_detect_all, times)).collect() for pair in task
-    ]
-    unfit = [log.source for log, obeyed in found if log.style and not obeyed]
-    if unfit and not any(obeyed for _, obeyed in found):
-        raise _no_stamps(unfit[0], times)
-    if unfit:
-        others = f" and {len(unfit) - 1} more" if len(unfit) > 1 else ""
-        notes.warning(f"{unfit[0].name}{others}: no stamps {_asked(times)}; using the layout found there")
-    return [log for log, _ in found]
-
-
-def _detect_all(times: TimeOptions, sources: Sequence[Source]) -> list[tuple[Log, bool]]:
-    found = []
-    for source in sources:
-        as_asked = detect(source, times.time_format, times.time_field)
-        style = as_asked or (detect(source, None, None) if _asked(times) else None)
-        if style is None and source.head(8)[0]:
-            raise _no_stamps(source, times)
-        found.append((Log(source, style, times.zone_of(source.name), times.year), as_asked is not None))
-    return found
-
-
-def _asked(times: TimeOptions) -> str:
-    given = {"--time-format": times.time_format, "--time-field": times.time_field}
-    fitting = " and ".join(f"{option} {value!r}" for option, value in given.items() if value)
-    return fitting and f"that fit {fitting}"
-
-
-def _no_stamps(source: Source, times: TimeOptions) -> SeamlineError:
-    top = source.head(4096)[0]
-    lines = list(enumerate(top.split(b"\n"), 1))
-    number, line = next((pair for pair in lines if re.search(rb"\d", pair[1])), lines[0])
-    cause = _asked(times) or "with a date and a time"
-    advice = "leave the file out, or give --time-format"
-    if re.match(rb"\s*(\[\s*\{|\{\s*\n)", top):
-        advice = "JSON must have one object on each line"
-    elif re.search(rb"(?<![\d.])[34]\d{4}[.,]\d{4}", line):
-        advice = "if that is a spreadsheet's day number, save the column as a date and time"
-    return SeamlineError(
-        f"{source.name}:{number}: no timestamps {cause}, as in {excerpt(line.strip())}; {advice}"
-    )
+    is_wanted = blocks.select(
+        opens_file | (pl.col("is_wanted") != 0)
+    )  # lines above a stamp were not searched
+    return Blocks(*(column.to_numpy(writable=True) for column in stitched)), is_wanted.to_series().to_numpy()
 
 
 def _summed(log: Log, scans: list[SplitIndex]) -> Log:
-    stamped = [split.blocks for split in scans if split.records]
-    if log.style and not stamped:
+    if log.style is None:
+        return log
+    stamped = [split.blocks for split in scans if len(split.blocks)]
+    if not stamped:
         raise SeamlineError(f"{log.source.name}: the file was changed during the run")
+    kinds = np.sum([split.kinds for split in scans], axis=0)
+    span = min(int(one[:, LOW].min()) for one in stamped), max(int(one[:, HIGH].max()) for one in stamped)
+    style = log.style
+    if sightings := [seen for split in scans for seen in split.sightings]:
+        low, high = seconds_of(np.array(span), log.shift).tolist()
+        strays = readings_for(sightings, style.own.anchor, (low, high), log.source.name)
+        style = replace(style, strays=tuple(strays))
     return replace(
         log,
-        year=scans[0].year,
+        style=style,
+        years=scans[0].years,
         size=max(split.end for split in scans),
-        records=sum(split.records for split in scans),
-        kinds=frozenset().union(*(split.kinds for split in scans)),
-        span=(
-            min((int(blocks[:, LOW].min()) for blocks in stamped), default=0),
-            max((int(blocks[:, HIGH].max()) for blocks in stamped), default=0),
-        ),
+        records=int(kinds.sum()),
+        kinds=frozenset(np.flatnonzero(kinds).tolist()),
+        span=span,
+        levelled=frozenset().union(*(split.levelled for split in scans)),
     )
 
 
@@ -145,5 +156,5 @@ def _refuse_huge_records(index: Index) -> None:
     for position in index.blocks.position[index.blocks.size > MAX_RECORD].tolist():
         raise SeamlineError(
             f"{index.logs[position >> LINE_BITS].source.name}:{position & LINE_MASK}: the record is longer "
-            f"than {MAX_RECORD // MIB} MiB; if the stamps change their layout here, split the file"
+            f"than {MAX_RECORD // MIB} MiB"
         )

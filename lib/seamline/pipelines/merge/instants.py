@@ -11,15 +11,22 @@ EXACT = _EXACT_SECONDS * BILLION
 _MILLION = 10**6
 
 
-def to_instants(seconds: Ints, nanos: Ints) -> Ints:
+def to_instants(seconds: Ints, nanos: Ints, shift: int = 0) -> Ints:
+    """`shift` is in nanoseconds."""
+    if shift:
+        carried, nanos = np.divmod(nanos + shift, BILLION)
+        seconds = seconds + carried
     instants = ints(len(seconds))
     _to_instants(seconds, nanos, instants)
     return instants
 
 
-def seconds_of(instants: Ints) -> Ints:
+def seconds_of(instants: Ints, shift: int = 0) -> Ints:
+    """As they were before some shift."""
     near = np.clip(instants, -EXACT, EXACT)
-    return near // BILLION + (instants - near) // _MILLION
+    far_seconds, far_micros = np.divmod(instants - near, _MILLION)
+    carried = (near % BILLION + far_micros * 1000 - shift) // BILLION
+    return np.asarray(near // BILLION + far_seconds + carried)
 
 
 def instant_text(instant: int) -> str:

@@ -15,6 +15,7 @@ from seamline.kernels.order import groups
 from seamline.kernels.text import Array, Ints
 from seamline.pipelines.merge.blocks import Blocks, Index
 from seamline.pipelines.merge.cuts import TimeCuts, cut_evenly, slice_weight
+from seamline.pipelines.merge.options import MergeOptions
 from seamline.pipelines.merge.reading.reader import RecordReader
 from seamline.pipelines.merge.records import Records
 
@@ -48,15 +49,15 @@ class _Reach(NamedTuple):
     is_dealt: Array
 
 
-def plan_files(engine: Engine, index: Index, bounds: tuple[int, int]) -> Plan:
-    since, until = bounds
+def plan_files(engine: Engine, index: Index, options: MergeOptions) -> Plan:
+    since, until = bounds = options.times.bounds
     blocks = index.blocks.take((index.blocks.high >= since) & (index.blocks.low < until))
     total = int(blocks.weights.sum())
     in_archive = np.array([not log.source.is_seekable for log in index.logs], np.bool_)
     weights = slice_weight(engine, total, len(index.logs)), slice_weight(engine, total, None)
     weight, cuts, first, last, is_dealt = _choose_reach(blocks, in_archive, weights, bounds)
 
-    reader, dealt = RecordReader(index.logs), None
+    reader, dealt = RecordReader(index.logs, options), None
     orders = _orders(blocks, first, np.where(is_dealt, first - 1, last), weight)
     if is_dealt.any():
         read = partial(reader.records, window=cuts.around(0, cuts.slices - 1))
@@ -69,7 +70,7 @@ def plan_records(engine: Engine, sample: Blocks, records: Parts[Records], bounds
     total = int(sample.weights.sum())
     weight = slice_weight(engine, total, None)
     cuts = cut_evenly(sample, weight, bounds)
-    return Plan(cuts, _per_task(engine, total, weight), RecordReader([]), [], records)
+    return Plan(cuts, _per_task(engine, total, weight), RecordReader([], MergeOptions()), [], records)
 
 
 def _choose_reach(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seamline.kernels.order import run_starts, stable_order
-from seamline.kernels.text import PADDING, Ints, Spans, pack
+from seamline.kernels.text import PADDING, Bytes, Ints, Spans, pack
 
 _NUMBERS = 3  # size, time and position
 
@@ -18,10 +18,11 @@ class Piece(NamedTuple):
     turn: int  # orders the pieces from one task, as the records in a DataFrame's row share a position
     text: bytes
     numbers: bytes
+    levels: bytes
 
     @property
     def nbytes(self) -> int:
-        return len(self.text) + len(self.numbers)
+        return len(self.text) + len(self.numbers) + len(self.levels)
 
 
 class Records(NamedTuple):
@@ -30,23 +31,25 @@ class Records(NamedTuple):
     text: Spans
     times: Ints
     positions: Ints
+    levels: Bytes  # all 0 unless they are needed
 
     @property
     def nbytes(self) -> int:
         return self.text.data.nbytes + 4 * self.times.nbytes
 
     def take(self, rows: Ints) -> "Records":
-        return Records(self.text.take(rows), self.times[rows], self.positions[rows])
+        return Records(self.text.take(rows), self.times[rows], self.positions[rows], self.levels[rows])
 
     def pieces(self, slices: Ints, turn: int = 0) -> Iterator[Piece]:
         """Deal the records to the slices given for them."""
         order = stable_order(slices)
         starts = run_starts(slices[order]).tolist()
-        text, times, positions = self.take(order)
+        text, times, positions, levels = self.take(order)
         numbers = np.column_stack([text.ends - text.starts, times, positions])
         for start, end in zip(starts, [*starts[1:], len(order)], strict=False):
             content = pack(text.take(slice(start, end))).data[:-PADDING].tobytes()
-            yield Piece(int(slices[order[start]]), turn, content, numbers[start:end].tobytes())
+            columns = numbers[start:end].tobytes(), levels[start:end].tobytes()
+            yield Piece(int(slices[order[start]]), turn, content, *columns)
 
 
 def from_pieces(pieces: list[Piece]) -> Records:
@@ -54,11 +57,12 @@ def from_pieces(pieces: list[Piece]) -> Records:
     pieces.sort(key=lambda piece: piece.turn)
     data = np.frombuffer(bytearray().join([*(piece.text for piece in pieces), bytes(PADDING)]), np.uint8)
     numbers = np.frombuffer(b"".join(piece.numbers for piece in pieces), np.int64)
+    levels = np.frombuffer(b"".join(piece.levels for piece in pieces), np.uint8)
     pieces.clear()
     sizes, times, positions = numbers.reshape(-1, _NUMBERS).T
     ends = np.cumsum(sizes)
     order = np.argsort(positions, kind="stable")  # quick, as each piece is in order
-    return Records(Spans(data, ends - sizes, ends), times, positions).take(order)
+    return Records(Spans(data, ends - sizes, ends), times, positions, levels).take(order)
 
 
 class Slice(NamedTuple):

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from seamline.destinations.base import Catalogue
@@ -10,12 +11,12 @@ from seamline.errors import UsageError
 from seamline.pipelines.job import Caller, Outcome, start_job
 from seamline.pipelines.merge.cuts import DEMAND
 from seamline.pipelines.merge.index import index_files
-from seamline.pipelines.merge.options import FORMS, MergeOptions
+from seamline.pipelines.merge.options import FORMS, MergeOptions, is_named
 from seamline.pipelines.merge.plan import plan_files, plan_records
-from seamline.pipelines.merge.rendering.outputs import TABLE, log_records
+from seamline.pipelines.merge.rendering.outputs import SCHEMA, TABLE, log_records
 from seamline.pipelines.merge.rendering.remarks import remark_on
 from seamline.pipelines.merge.sort import sort_slices
-from seamline.sources.finding import find_sources, hold_pipes, once_each
+from seamline.sources.logs import find_logs, hold_logs
 
 _CATALOGUE = Catalogue(dict.fromkeys(FORMS, TABLE), [TABLE])
 
@@ -25,21 +26,31 @@ def run(inputs: Sequence[Any], options: MergeOptions, caller: Caller) -> Outcome
     names = [given for given in inputs if isinstance(given, str)]
     if not inputs or 0 < len(names) < len(inputs):
         raise UsageError("give either paths or DataFrames to merge")
-    sources, times = once_each(find_sources(names)), options.times
+    sources = find_logs(names, options.skip)
     with start_job(caller, sources, _CATALOGUE, DEMAND) as job:
         engine = job.engine
+        is_text = not job.returns and all(getattr(one, "form", None) == "text" for one in job.destinations)
+        coloured = is_text and not caller.output.to and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+        options = replace(options, shows_levels=coloured if is_text else "level" in SCHEMA)
         if names:
-            index = index_files(engine, hold_pipes(engine, sources), times)
-            plan = plan_files(engine, index, times.bounds)
+            sources = hold_logs(engine, sources, options.skip)
+            _check_shifts(options, [source.name for source in sources])
+            index = index_files(engine, sources, options)
+            plan = plan_files(engine, index, options)
         else:
             from seamline.pipelines.merge.reading.frames import index_frames
 
-            index, records = index_frames(engine, inputs, options.column, times)
-            plan = plan_records(engine, index.blocks, records, times.bounds)
-        remark_on(index, options)
-        is_text = not job.returns and all(getattr(one, "form", None) == "text" for one in job.destinations)
-        slices = sort_slices(engine, plan, numbered=not is_text)
-        coloured = not caller.output.to and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-        output = log_records(slices, [log.source.name for log in index.logs], options.show_source, coloured)
+            index, records = index_frames(engine, inputs, options)
+            _check_shifts(options, [log.source.name for log in index.logs])
+            plan = plan_records(engine, index.blocks, records, options.times.bounds)
+        remark_on(index.logs, options)
+        output = log_records(sort_slices(engine, plan, numbered=not is_text), index.logs, options, coloured)
         job.deliver([output], {"files": len(index.logs), "records": sum(log.records for log in index.logs)})
     return job.outcome
+
+
+def _check_shifts(options: MergeOptions, names: Sequence[str]) -> None:
+    """A mistyped glob would leave the clock wrong, and the order with it."""
+    for glob in (rule.rpartition("=")[0] for rule in options.shifts):
+        if glob and not any(is_named(name, glob) for name in names):
+            raise UsageError(f"--shift: no input matches {glob!r}")

@@ -16,11 +16,11 @@ from seamline.engines.local import LocalEngine
 from seamline.errors import SeamlineError, UsageError
 from seamline.kernels.columns import to_spans
 from seamline.kernels.text import NEWLINE, Ints, Spans, interleave, repeated
-from seamline.options import TimeOptions
 from seamline.parse.names import pick, plain_name
 from seamline.pipelines.merge.blocks import LINE_BITS, LINE_MASK, Blocks, Index, Log
 from seamline.pipelines.merge.cuts import block_size, slice_weight
 from seamline.pipelines.merge.index import build_index, stitch
+from seamline.pipelines.merge.options import MergeOptions
 from seamline.pipelines.merge.reading.reader import RecordReader
 from seamline.pipelines.merge.records import Records
 from seamline.sources.files import Source
@@ -44,11 +44,11 @@ class _Sheet(NamedTuple):
 
 
 def index_frames(
-    engine: Engine, frames: Sequence[nw.LazyFrame[Any]], column: str | None, times: TimeOptions
+    engine: Engine, frames: Sequence[nw.LazyFrame[Any]], options: MergeOptions
 ) -> tuple[Index, Parts[Records]]:
     """Inputs are in order of frame, and then of source name."""
     cut = [
-        engine.rows(_in_order(frame, column)).transform(partial(_sheets, number))
+        engine.rows(_in_order(engine, frame, options.column)).transform(partial(_sheets, number))
         for number, frame in enumerate(frames)
     ]
     sheets, seen = engine.chain(cut).keep(lambda sheet: ((sheet.frame, sheet.name), sheet.nbytes))
@@ -56,16 +56,16 @@ def index_frames(
     total = sum(size for _, size in seen)
     sizes = block_size(engine, total, 1), slice_weight(engine, total, None)
     by_source = sheets.map(lambda sheet: (inputs[sheet.frame, sheet.name], sheet)).shuffle(len(inputs))
-    kept, summaries = by_source.transform(partial(_read_source, times, sizes)).keep(
+    kept, summaries = by_source.transform(partial(_read_source, options, sizes)).keep(
         lambda item: item if isinstance(item, Index) else None
     )
     indexes = [index for index in summaries if index]
-    columns = zip(stitch([]), *(index.blocks for index in indexes), strict=True)
+    columns = zip(stitch([])[0], *(index.blocks for index in indexes), strict=True)
     whole = Index([index.logs[0] for index in indexes], Blocks(*map(np.concatenate, columns)))
     return whole, kept.flat_map(lambda item: [item] if isinstance(item, Records) else [])
 
 
-def _in_order(frame: nw.LazyFrame[Any], column: str | None) -> nw.LazyFrame[Any]:
+def _in_order(engine: Engine, frame: nw.LazyFrame[Any], column: str | None) -> nw.LazyFrame[Any]:
     schema = frame.collect_schema()
     plain = {plain_name(name): name for name in schema}
     source, line = plain.get("source"), plain.get("line")
@@ -80,11 +80,12 @@ def _in_order(frame: nw.LazyFrame[Any], column: str | None) -> nw.LazyFrame[Any]
         if column is None
         else schema.names()[pick(schema.names(), column, "the DataFrame")]
     )
-    columns = {"source": nw.col(source).cast(nw.String)} if source and source != text else {}
+    names = {"source": source} if source and source != text else {}
     if line and schema[line].is_numeric():
-        columns["line"] = nw.col(line).cast(nw.Int64)
-    chosen = frame.select(text=nw.col(text), **columns)
-    return chosen.sort(*columns) if "line" in columns else chosen
+        names["line"] = line
+    casts = [nw.col(name).cast(nw.Int64 if name == "line" else nw.String) for name in names]
+    chosen = engine.select(frame, {"text": text, **names}).select("text", *casts)
+    return chosen.sort(*names) if "line" in names else chosen
 
 
 def _sheets(frame: int, part: int, tables: Iterator[pl.DataFrame]) -> Iterator[_Sheet]:
@@ -106,13 +107,13 @@ def _sheets(frame: int, part: int, tables: Iterator[pl.DataFrame]) -> Iterator[_
 
 
 def _read_source(
-    times: TimeOptions, sizes: tuple[int, int], number: int, sheets: Iterable[_Sheet]
+    options: MergeOptions, sizes: tuple[int, int], number: int, sheets: Iterable[_Sheet]
 ) -> Iterator[Index | Records]:
     """Yield the source's index, and then its records."""
     block, weight = sizes
     with LocalEngine(most_cores=1) as engine:  # this is one task among others
         source, numbers = _spool(engine, sheets)
-        logs, blocks = build_index(engine, [source], times, block)
+        logs, blocks = build_index(engine, [source], options, block)
         base = number << LINE_BITS
 
         def renumbered(positions: Ints) -> Ints:
@@ -120,8 +121,8 @@ def _read_source(
 
         log: Log = replace(logs[0], source=replace(source, path=""))
         yield Index([log], blocks._replace(position=renumbered(blocks.position)))
-        since, until = times.bounds
-        for records in RecordReader(logs).records(blocks.batches(weight), (since, 0, until, 0)):
+        since, until = options.times.bounds
+        for records in RecordReader(logs, options).records(blocks.batches(weight), (since, 0, until, 0)):
             yield records._replace(positions=renumbered(records.positions))
 
 

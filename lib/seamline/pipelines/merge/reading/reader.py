@@ -8,10 +8,14 @@ import numpy as np
 
 from seamline.errors import SeamlineError
 from seamline.kernels.compiled import kernel
+from seamline.kernels.order import groups
 from seamline.kernels.text import NEWLINE, PADDING, Array, Bytes, Ints, Spans, buffer, ints, split_lines
-from seamline.parse.zones import Clock, Known
+from seamline.parse.zones import Known
 from seamline.pipelines.merge.blocks import LINE_BITS, Blocks, Log
 from seamline.pipelines.merge.instants import seconds_of, to_instants
+from seamline.pipelines.merge.options import MergeOptions
+from seamline.pipelines.merge.reading.filters import Filter, levels_of
+from seamline.pipelines.merge.reading.years import Years
 from seamline.pipelines.merge.records import Records
 from seamline.sources.splits import CHUNK_BYTES, read_into
 
@@ -22,13 +26,19 @@ Window = tuple[int, int, int, int]
 class RecordReader:
     """Reads any blocks of some logs. Those of an archive must come in order."""
 
-    def __init__(self, logs: Sequence[Log]) -> None:
+    def __init__(self, logs: Sequence[Log], options: MergeOptions) -> None:
         self.logs = logs
-        # Files that are stamped alike are parsed together, however many there are.
-        manners = dict.fromkeys((log.style, log.zone) for log in logs)
-        numbers = {manner: number for number, manner in enumerate(manners)}
-        self.manners = list(manners)
-        self.manner_of = np.array([numbers[log.style, log.zone] for log in logs], np.int64)
+        self.filter = Filter(logs, options.selection)
+        self.needs_levels = options.needs_levels
+        # Files that are read alike are parsed together, however many there are. The first stands for all.
+        firsts: dict[object, int] = {}
+        manners = ((log.style, log.zone, log.follows_regions, log.shift, log.levels) for log in logs)
+        self.manner_of = np.array([firsts.setdefault(one, row) for row, one in enumerate(manners)], np.int64)
+        years = [(number << LINE_BITS, log.years) for number, log in enumerate(logs) if log.years]
+        self.years = Years(
+            np.concatenate([ints(0), *(base + own.lines for base, own in years)]),
+            np.concatenate([ints(0), *(own.years for _, own in years)]),
+        )
 
     def records(self, batches: Iterable[Blocks], window: Window) -> Iterator[Records]:
         for blocks, data in self._texts(batches):
@@ -37,10 +47,19 @@ class RecordReader:
             self._check(blocks, _end_as_indexed(blocks, lines, tops))
             stamped, instants = self._times(blocks, lines, tops)
             self._check(blocks, instants[tops + blocks.above] == blocks.first)
-            found = ints((4, lines.size))
+            found = ints((5, lines.size))
             count = _select(lines.ends, stamped, instants, blocks.position, blocks.lines, window, *found)
-            starts, ends, times, positions = found[:, :count]
-            yield Records(Spans(data, starts, ends), times, positions)
+            starts, ends, times, positions, heads = found[:, :count]
+            levels = (
+                self._levels(lines.take(heads), positions) if self.needs_levels else np.zeros(count, np.uint8)
+            )
+            yield self.filter.apply(Records(Spans(data, starts, ends), times, positions, levels))
+
+    def _levels(self, heads: Spans, positions: Ints) -> Bytes:
+        levels = np.empty(heads.size, np.uint8)
+        for manner, rows in groups(self.manner_of[positions >> LINE_BITS]):
+            levels[rows] = levels_of(self.logs[manner], heads.take(rows))
+        return levels
 
     def _texts(self, batches: Iterable[Blocks]) -> Iterator[tuple[Blocks, Bytes]]:
         """Only one file is open at a time."""
@@ -70,23 +89,25 @@ class RecordReader:
         """Each line's kind of stamp, and its instant."""
         manners = self.manner_of[blocks.inputs]
         if (manners == manners[0]).all():
-            return self._times_alike(manners[0], lines, Known(tops + blocks.above, seconds_of(blocks.first)))
+            return self._times_alike(self.logs[manners[0]], blocks, lines)
         kinds, instants = np.empty(lines.size, np.uint8), ints(lines.size)
         for manner in np.unique(manners):
             own = blocks.take(manners == manner)
             own_tops = np.cumsum(own.lines) - own.lines
             rows = np.arange(own.lines.sum()) + np.repeat(tops[manners == manner] - own_tops, own.lines)
-            known = Known(own_tops + own.above, seconds_of(own.first))
-            kinds[rows], instants[rows] = self._times_alike(manner, lines.take(rows), known)
+            kinds[rows], instants[rows] = self._times_alike(self.logs[manner], own, lines.take(rows))
         return kinds, instants
 
-    def _times_alike(self, manner: int, lines: Spans, known: Known) -> tuple[Bytes, Ints]:
-        style, zone = self.manners[manner]
-        assert style
-        stamps = style.stamps(lines)
+    def _times_alike(self, log: Log, blocks: Blocks, lines: Spans) -> tuple[Bytes, Ints]:
+        assert log.style
+        tops = np.cumsum(blocks.lines) - blocks.lines
+        known = Known(tops + blocks.above, seconds_of(blocks.first, log.shift))
+        stamps = log.style.stamps(lines, known.rows)
         if not stamps.kinds[known.rows].all():  # the file has changed, which the caller reports
             return stamps.kinds, stamps.seconds
-        return stamps.kinds, to_instants(Clock(zone).settle(stamps, known), stamps.nanos)
+        if log.style.lacks_years:
+            self.years.apply(stamps, np.arange(lines.size) + np.repeat(blocks.position - tops, blocks.lines))
+        return stamps.kinds, to_instants(log.clock().settle(stamps, known), stamps.nanos, log.shift)
 
     def _check(self, blocks: Blocks, unchanged: Array) -> None:
         if not unchanged.all():
@@ -117,8 +138,9 @@ def _select(
     ends: Ints,
     times: Ints,
     positions: Ints,
+    heads: Ints,
 ) -> int:
-    """Join lines into records, and keep those in the window. Return how many."""
+    """Join lines into records, and keep those in the window. Return how many. A head is a stamped line."""
     low_time, low_position, high_time, high_position = window
     count = row = start = 0
     for block in range(len(block_lines)):
@@ -127,7 +149,7 @@ def _select(
             position = base + row
             while not stamped[row] and row + 1 < stop:
                 row += 1
-            time = instants[row]
+            time, heads[count] = instants[row], row
             row += 1
             while row < stop and not stamped[row]:
                 row += 1

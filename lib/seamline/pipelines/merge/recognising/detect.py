@@ -1,138 +1,121 @@
 """Finds how a file is stamped, from its own lines alone."""
 
 import re
-from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from seamline.errors import SeamlineError
-from seamline.kernels.text import Ints, Spans, lines_of
+from seamline.kernels.text import Spans, lines_of
+from seamline.parse.envelopes import kinds as envelopes
+from seamline.parse.envelopes.peeling import peel, wrapping_of
+from seamline.parse.head import values_of
+from seamline.parse.layouts import DATED, Rivals, compile_layout, layouts_of
 from seamline.parse.rivals import fittest, tell_apart
-from seamline.parse.stamp_parts import DAY, ZONED, ZONELESS
-from seamline.parse.stamps import KIND, Layout, parse_stamps
-from seamline.pipelines.merge.recognising.anchors import LEVELS, Anchor, JsonKey, Prefix, Style, is_field
-from seamline.pipelines.merge.recognising.proposals import (
-    ANY_EPOCH,
-    LINE_START,
-    MID_LINE,
-    NAMED_KEY,
-    RECENT_EPOCH,
-    Proposal,
-    Rivals,
-    layouts_of,
-    propose,
-)
+from seamline.parse.stamp_parts import BILLION, KIND, ZONED, ZONELESS
+from seamline.parse.stamps import Layout, parse_stamps
+from seamline.pipelines.merge.recognising.anchors import Anchor, JsonKey, SlowHeader, is_field
+from seamline.pipelines.merge.recognising.asked import CRI, DOCKER, KEPT, SLOW_LOG, Asked
+from seamline.pipelines.merge.recognising.containers import STAMPED, TRACE, Container
+from seamline.pipelines.merge.recognising.named import Standing
+from seamline.pipelines.merge.recognising.proofs import Candidate, prove
+from seamline.pipelines.merge.recognising.proposals import ANY_LEVEL
+from seamline.pipelines.merge.recognising.readings import Fraction, Reading
+from seamline.pipelines.merge.recognising.style import Style
 from seamline.sources.files import Source
 from seamline.sources.splits import MAX_LINE, Split
 
+KEPT_COLUMNS = ("time", "source", "line", "record", "sequence")
+
 _SAMPLES = (8 << 10, 256 << 10, 4 << 20, 16 << 20, MAX_LINE)
 _MOST_SAMPLE_LINES = 1 << 20
-_OPENING_BONUS, _FAR_PENALTY = 4, 25
-_YEAR_1973 = 10**8  # a smaller number in a field named `time` is a duration
-_SPARK = re.compile(rb"(?i)(?:1[3-9]|[2-6]\d)/\d\d/\d\d \S+ +(?:%s)" % "|".join(LEVELS).encode())
+_SPARK = re.compile(rb"(?i)(?:1[3-9]|[2-6]\d)/\d\d/\d\d \S+ +(?:%s)" % ANY_LEVEL)
+_UPTIME = re.compile(rb"(?m)^(?:<\d+>)?\[ *\d{1,8}\.\d+\]")
+_SLOW_HEADER = re.compile(rb"(?m)^# User@Host: .*\n(?:#.*\n)*?# +Query_time: ")
+_DATED_START = re.compile(rb"(?m)^\[?\d{4}-")
+_FROM_CONTAINER = re.compile(rb" std(?:out|err) [FP]\b|\"stream\" ?:|:\d\d\.\d{9}[Z+-]")
+_RUNTIMES = {envelopes.CRI: CRI, envelopes.DOCKER_JSON: DOCKER, envelopes.DOCKER_STAMP: DOCKER}
+_AROUND_CONTAINERS = (envelopes.NULS, envelopes.COMPOSE, envelopes.KUBECTL, *_RUNTIMES)
 
 
-class _Candidate(NamedTuple):
-    anchor: Anchor
-    rivals: Rivals
-    weight: int
-    rows: Ints  # of the sample, that it finds stamped
-    first: int  # the seconds of the first
-
-
-def detect(source: Source, time_format: str | None, time_field: str | None) -> Style | None:
-    """The style that explains a sample best. The sample grows while the evidence is thin."""
+def detect(source: Source, asked: Asked) -> Style | None:
+    """The style that a sample proves. The sample grows while the evidence is thin."""
     for size in _SAMPLES:
         sample, complete = source.head(size)
         lines = lines_of(sample, lone_return=False)
-        best = _best_reading(lines, time_format, time_field)
-        convincing = best and (size > _SAMPLES[0] or best.rows[0] == 0 or best.weight >= LINE_START)
+        if whole := _known_kind(sample, lines, asked):
+            return whole
+        proven = [] if asked.input_format in (KEPT, SLOW_LOG) else prove(lines, asked, source.name)
+        is_plain = any(one.rows[0] == 0 or one.standing <= Standing.LINE_START for one in proven)
+        convincing = proven and (size > _SAMPLES[0] or is_plain)
         if complete or (convincing and sample.endswith((b"\n", b"\r"))) or lines.size > _MOST_SAMPLE_LINES:
             break
     if b"\r" in sample.strip() and b"\n" not in sample.strip():
-        parted = _best_reading(lines_of(sample), time_format, time_field)
-        if parted and len(parted.rows) > bool(best):
+        parted = prove(lines_of(sample), asked, source.name)
+        if parted and len(parted[0].rows) > bool(proven):
             raise SeamlineError(f"{source.name}: the lines end in CR alone; convert them with tr '\\r' '\\n'")
-    return best and _style(source, lines, best, time_format or time_field)
+    if not proven or (not asked.is_exact and _counts_from_boot(sample, proven[0])):
+        return None
+    container = _container(sample, lines, asked)
+    if asked.input_format in (CRI, DOCKER) and not container:
+        return None
+    return Style(tuple(_reading(source, lines, one) for one in proven), container=container)
 
 
-def count_stamped(lines: Spans) -> int:
-    """How many of some lines are a log of their own, in any style."""
-    best = _best_reading(lines, None, None)
-    return len(best.rows) if best and best.weight > MID_LINE else 0
+def _known_kind(sample: bytes, lines: Spans, asked: Asked) -> Style | None:
+    """The files whose stamps are in no doubt: our own output, and MySQL's slow log."""
+    if sample.startswith(b"{") and asked.may_be(KEPT):
+        keys = values_of(lines.item(0).decode(errors="replace"))
+        if all((column,) in keys for column in KEPT_COLUMNS):
+            return Style((Reading(JsonKey(("time",)), layouts_of(DATED[0])[0]),), is_kept=True)
+    header = b"# User@Host: " in sample and asked.may_be(SLOW_LOG) and _SLOW_HEADER.search(sample)
+    if header and (asked.input_format or not _DATED_START.search(sample, 0, header.start())):
+        by_time = Reading(SlowHeader(by_set=False), compile_layout("%FT%T%z"))
+        style = Style((by_time, Reading(SlowHeader(by_set=True), compile_layout("%s"))))
+        return style if style.stamps(lines).kinds.any() else None
+    return None
 
 
-def _style(source: Source, lines: Spans, best: _Candidate, given: str | None) -> Style:
-    spans = best.anchor.locate(lines).take(best.rows)
-    layouts = layouts_of(best.rivals) if is_field(best.anchor) else _narrowed(spans, best.rivals)
-    style = Style(best.anchor, _tell_apart(source, best.anchor, layouts, spans))
-    if isinstance(best.anchor, JsonKey) and style.layout.has_year and not given:
-        rest = lines.take(np.flatnonzero(style.stamps(lines).kinds == 0))
-        other = _best_reading(rest, None, None)
-        if other and isinstance(other.anchor, JsonKey) and other.weight == NAMED_KEY:
-            otherwise = _style(source, rest, other, given)
-            return replace(style, otherwise=otherwise if otherwise.layout.has_year else None)
-    return style
+def _counts_from_boot(sample: bytes, own: Candidate) -> bool:
+    """A kernel's log has seconds since the boot for stamps, and its few dates are in messages."""
+    return own.standing is Standing.MID_LINE and len(_UPTIME.findall(sample)) > 2 * len(own.rows)
 
 
-def _best_reading(lines: Spans, time_format: str | None, time_field: str | None) -> _Candidate | None:
-    readings: list[_Candidate] = []
-    tried = set()
-    best = None
-    for proposals in propose(lines, time_format, time_field):
-        under_a_stamp = bool(readings)
-        for proposal in proposals:
-            anchor, table, weight = proposal
-            in_a_trace = (
-                under_a_stamp and weight == MID_LINE and isinstance(anchor, Prefix) and anchor.indented
-            )
-            if not in_a_trace and (anchor, *table) not in tried:
-                tried.add((anchor, *table))
-                readings += _read(lines, proposal, bool(time_format or time_field))
-        if readings:
-            opening = min(readings, key=lambda reading: (reading.rows[0], -reading.weight))
-            best = max(readings, key=lambda reading: _score(reading, opening))
-            if len(best.rows) == lines.size or _score(best, opening) >= LINE_START * lines.size:
-                break
-    return best
+def _container(sample: bytes, lines: Spans, asked: Asked) -> Container | None:
+    if not _FROM_CONTAINER.search(sample, 0, _SAMPLES[0] * 4):
+        return None
+    wrapping = wrapping_of(lines, _AROUND_CONTAINERS)
+    runtime = next((envelope for envelope in wrapping if envelope in _RUNTIMES), None)
+    if runtime is None or not asked.may_be(_RUNTIMES[runtime]):
+        return None
+    wrapping = wrapping[: wrapping.index(runtime) + 1]
+    messages = peel(lines, wrapping).payload
+    inner = [
+        Reading(one.proposal.anchor, layout)
+        for one in prove(messages, Asked(input_format="text"), "")
+        if one.standing is Standing.LINE_START or 2 * len(one.rows) > lines.size
+        for layout in layouts_of(one.rivals)
+    ]
+    container = Container(wrapping, tuple(inner))
+    if runtime == envelopes.DOCKER_STAMP and not asked.input_format:  # a program may stamp like Docker itself
+        return container if np.isin(container.shapes(messages), (STAMPED, TRACE)).any() else None
+    return container
 
 
-def _score(reading: _Candidate, opening: _Candidate) -> float:
-    """Dates that begin below the first one are likely in its message, the more so if they are far from it."""
-    score = len(reading.rows) * reading.weight
-    if reading.rows[0] == opening.rows[0]:
-        return score * _OPENING_BONUS
-    far = reading.weight < LINE_START <= opening.weight and abs(reading.first - opening.first) > DAY
-    return score / _FAR_PENALTY if far else score
+def _reading(source: Source, lines: Spans, proven: Candidate) -> Reading:
+    anchor = proven.proposal.anchor
+    spans = anchor.locate(lines).take(proven.rows)
+    layouts = layouts_of(proven.rivals) if is_field(anchor) else _narrowed(spans, proven.rivals)
+    return Reading(anchor, _tell_apart(source, anchor, layouts, spans), _fraction(lines, proven))
 
 
-def _read(lines: Spans, proposal: Proposal, given: bool) -> list[_Candidate]:
-    anchor, table, weight = proposal
-    spans, readings = anchor.locate(lines), []
-    for rivals in dict.fromkeys(table):
-        read = [parse_stamps(spans, layout, is_field(anchor)) for layout in layouts_of(rivals)]
-        if rivals == ANY_EPOCH and not given:
-            rows = np.flatnonzero(read[0].seconds >= _YEAR_1973)
-        else:
-            rows = np.flatnonzero(sum(stamps.kinds for stamps in read))
-        if len(rows) and (given or weight > MID_LINE or _is_a_habit(anchor, rivals, rows, lines.size)):
-            # A named field with recent epochs may hold older ones too.
-            widened = ANY_EPOCH if rivals == RECENT_EPOCH and ANY_EPOCH in table else rivals
-            first = max(int(stamps.seconds[rows[0]]) for stamps in read)
-            readings.append(_Candidate(anchor, widened, weight, rows, first))
-            if len(rows) == lines.size:
-                break
-    return readings
-
-
-def _is_a_habit(anchor: Anchor, rivals: Rivals, rows: Ints, lines: int) -> bool:
-    """Whether dates in the middle of lines are stamps, and no accident of some other kind of text."""
-    if rivals == RECENT_EPOCH:
-        return len(rows) > 1 and 2 * len(rows) >= lines
-    if isinstance(anchor, Prefix) and anchor.indented:
-        return bool(rows[0] == 0 or 2 * len(rows) > lines)
-    return bool(rows[0] == 0 or len(rows) > 1 or 2 * len(rows) >= lines)
+def _fraction(lines: Spans, proven: Candidate) -> Fraction | None:
+    """It must be under a second, and the stamp have none. A doubtful one must rise within each second."""
+    if proven.proposal.beside is None or proven.stamps.nanos.any():
+        return None
+    fraction, is_doubtful = proven.proposal.beside
+    nanos = fraction.of(lines.take(proven.rows))
+    steps = np.diff(nanos)[np.diff(proven.stamps.seconds[proven.rows]) == 0]
+    return None if nanos.max() >= BILLION or (is_doubtful and (steps < 0).any()) else fraction
 
 
 def _narrowed(spans: Spans, rivals: Rivals) -> list[Layout]:
@@ -142,7 +125,7 @@ def _narrowed(spans: Spans, rivals: Rivals) -> list[Layout]:
         kinds = (parse_stamps(spans, layout, whole=False).kinds & KIND for layout in layouts_of(rivals, time))
         return max(int(np.count_nonzero(kind >= least)) for kind in kinds) / spans.size
 
-    time = "%H:%M:%S%.f" if share("%H:%M:%S%.f%#p%~z") > 0.5 else "%H:%M%#S%.f"
+    time = "%~p%H:%M:%S%.f" if share("%~p%H:%M:%S%.f%#p%~z") > 0.5 else "%~p%H:%M%#S%.f"
     time += "%#p" if share(time + "%p%~z") > 0.5 else ""
     spaced = share(time + "%~z", ZONED) > max(share(time + "%#z", ZONED), 0.5)
     return layouts_of(rivals, time + ("%~z" if spaced else "%#z"))

@@ -1,0 +1,72 @@
+"""Where a file keeps its levels. The further that is from the stamp, the more records must bear it out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from seamline.kernels.text import Bytes, Spans
+from seamline.parse.envelopes.peeling import peel
+from seamline.parse.head import cells_of
+from seamline.parse.names import plain_name
+from seamline.pipelines.merge.recognising.anchors import Cell
+from seamline.pipelines.merge.recognising.level_words import INFO, find_levels
+from seamline.pipelines.merge.recognising.style import Style
+
+_COLUMN_NAMES = ("level", "loglevel", "levelname", "severity", "lvl", "leveldisplayname", "entrytype")
+_NEARLY_ALL, _MANY_RECORDS, _MOST_TITLE_LINES = 0.9, 10, 20
+
+
+@dataclass(frozen=True)
+class LevelPlace:
+    """`reach` and `soft` are as `find_levels` takes them."""
+
+    reach: int = 0
+    soft: bool = False
+    column: Cell | None = None
+
+    def levels(self, lines: Spans, style: Style) -> Bytes:
+        """Of the stamped lines of some records."""
+        if style.container:
+            lines = peel(lines, style.container.wrapping).payload
+        texts = self.column.locate(lines) if self.column else lines
+        levels = np.empty(lines.size, np.uint8)
+        starts, ends = np.ascontiguousarray(texts.starts), np.ascontiguousarray(texts.ends)
+        find_levels(texts.data, starts, ends, self.reach, self.soft, levels)
+        return levels
+
+
+_PLAINEST, _AFTER_NAMES = LevelPlace(), LevelPlace(1)
+_DOUBTFUL = [LevelPlace(0, True), LevelPlace(1, True), *map(LevelPlace, (2, 3, 4)), LevelPlace(2, True)]
+
+
+def level_place(sample: Spans, style: Style) -> LevelPlace:
+    is_stamped = style.stamps(sample).kinds != 0
+    if column := _named_column(sample.take(slice(int(is_stamped.argmax()))), style) if sample.size else None:
+        return LevelPlace(0, True, column)
+    records = sample.take(is_stamped)
+    plainest, after_names = (place.levels(records, style) for place in (_PLAINEST, _AFTER_NAMES))
+    if np.count_nonzero(plainest) == records.size:
+        return _PLAINEST
+    further = after_names[(plainest == 0) & (after_names != 0)]
+    if 2 * np.count_nonzero(after_names) > records.size and (_are_levels(further) or not plainest.any()):
+        return _AFTER_NAMES
+    for place in _DOUBTFUL if 2 * np.count_nonzero(plainest) <= records.size else ():
+        levels = place.levels(records, style)
+        if np.count_nonzero(levels) >= _NEARLY_ALL * records.size and _are_levels(levels[levels != 0]):
+            return place
+    return _PLAINEST
+
+
+def _are_levels(found: Bytes) -> bool:
+    """Messages may well repeat one alarming word, but hardly several, or a dull one, or in every line."""
+    return len(set(found.tolist())) > 1 or bool((found <= INFO).any()) or len(found) >= _MANY_RECORDS
+
+
+def _named_column(above: Spans, style: Style) -> Cell | None:
+    if delimiter := style.delimiter:
+        for row in range(min(above.size, _MOST_TITLE_LINES)):
+            names = cells_of(above.item(row).decode(errors="replace").rstrip(), chr(delimiter))
+            for column, name in enumerate(names):
+                if plain_name(name) in _COLUMN_NAMES:
+                    return Cell(delimiter, column)
+    return None
