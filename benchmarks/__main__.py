@@ -20,7 +20,7 @@ from benchmarks.timing import ROOT, Failed, print_heading, shell
 
 # Groups that measure something other than whole processes.
 _SPECIAL = {"monitor": live, "spark": on_spark}
-_LIBRARIES = ("seamline", "numba", "numpy", "pyarrow", "polars", "duckdb", "pyspark")
+_LIBRARIES = ("seamline", "numba", "numpy", "pyarrow", "polars", "duckdb", "chdb", "pyspark")
 _PROGRAMS = {"iprange": "--version", "sort": "--version", "lnav": "-V", "goaccess": "-V", "java": "-version"}
 
 

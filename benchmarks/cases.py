@@ -7,6 +7,7 @@ from benchmarks.contest import Case, Run
 POLARS_RANGES = "python -m benchmarks.peers.polars_ranges"
 POLARS_TRAFFIC = "python -m benchmarks.peers.polars_traffic"
 DUCKDB = "python -m benchmarks.peers.with_duckdb"
+CLICKHOUSE = "python -m benchmarks.peers.with_clickhouse"
 NETWORKS = "examples/networks.csv"
 IMPORTS = Run("importing Numba, Arrow and Polars", "python -c 'import numba, pyarrow, polars'", None)
 REPORT_ROWS, NETWORK_ROWS = "cut -d, -f1-6 | sort", "cut -d, -f1-4 | tr -d '\"' | sort"
@@ -32,9 +33,9 @@ def polars_case(name: str, operation: str, files: str, options: str = "", progra
     return Case(ranges(name, f"{operation} {files} {options}"), (peer,))
 
 
-def sort_merge(logs: str, view: str | None = "cat") -> Run:
+def sort_merge(logs: str, view: str | None = "cat", batch: int = 64) -> Run:
     """The default batch size needs temporary files for 64 logs, and a far larger one is slower for 1,000."""
-    return Run("sort -m", f"sort -m --batch-size=64 {logs}/*", view)
+    return Run("sort -m", f"sort -m --batch-size={batch} {logs}/*", view)
 
 
 def merge_case(name: str, logs: str) -> Case:
@@ -55,6 +56,14 @@ def table_peers(arguments: str, view: str) -> tuple[Run, ...]:
 
 def reports_case(name: str, log: str) -> Case:
     return Case(reports(name, log), table_peers(f"reports {log}", REPORT_ROWS))
+
+
+def clickhouse_reports(log: str) -> Run:
+    return Run("ClickHouse", f"{CLICKHOUSE} reports {log}", f"tr -d '\"' | {REPORT_ROWS}")
+
+
+def log_case(name: str, log: str) -> Case:
+    return Case(reports(name, log), (clickhouse_reports(log), *table_peers(f"reports {log}", REPORT_ROWS)))
 
 
 def beside_own(best: Run, *others: Run) -> list[Case]:
@@ -104,9 +113,20 @@ HEADLINE = [
             Run("DuckDB ASOF join", f"{DUCKDB} lookup @addresses-20m.txt @networks-1m.csv"),
         ),
     ),
-    merge_case("merge, 64 files", "@logs-5gb-64"),
+    Case(Run("merge, 64 files", "seamline merge @logs-5gb-64"), (sort_merge("@logs-5gb-64", batch=128),)),
     slow_peers(merge_case("merge, 1,000 files", "@logs-5gb-1000")),
-    reports_case("traffic, 30 M Combined lines", "@access-30m.log"),
+    log_case("traffic, 30 M Combined lines", "@access-30m.log"),
+    *(
+        Case(
+            Run(
+                f"traffic as {form} with alerts, 30 M lines (ClickHouse: reports)",
+                f"seamline traffic @access-30m.log {ALERTS} --format {form}",
+                None,
+            ),
+            (replace(clickhouse_reports("@access-30m.log"), view=None),),
+        )
+        for form in ("text", "html")
+    ),
     reports_case("traffic, 30 M CSV lines", "@access-30m.csv"),
 ]
 
@@ -133,7 +153,11 @@ RANGES = [
 
 # sort would tear stack traces, so the reference folds each record into one line first.
 WHOLE_RECORDS = r"""awk '{ printf "%s%s", (/^2024/ ? (NR > 1 ? "\n" : "") : "\1"), $0 } END { print "" }'"""
+WHOLE_MERGE = Run("the whole merge of plain logs", "seamline merge @logs-5gb-64", None)
 MERGE = [
+    Case(Run("merge, selective --grep", f"{WHOLE_MERGE.command} --grep request=2b8a", None), (WHOLE_MERGE,)),
+    Case(Run("merge, 5 GB with 5% stack traces", "seamline merge @logs-5gb-traces", None), (WHOLE_MERGE,)),
+    Case(Run("merge, a 5 GB tar.gz", "seamline merge @logs-5gb.tar.gz", None, once=True), (WHOLE_MERGE,)),
     Case(
         Run("merge, 64 gzip files", "seamline merge @logs-gzip"),
         (Run("gzip and sort -m", "eval sort -m --batch-size=64 $(printf '<(gzip -dc %q) ' @logs-gzip/*)"),),
@@ -161,8 +185,12 @@ TRAFFIC = [
         ),
         table_peers(f"networks @access-30m.log {NETWORKS}", NETWORK_ROWS),
     ),
-    reports_case("traffic, 30 M JSON lines", "@access-30m.jsonl"),
-    reports_case("traffic, 30 M lines of gzip", "@access-30m.log.gz"),
+    log_case("traffic, 30 M JSON lines", "@access-30m.jsonl"),
+    log_case("traffic, 30 M lines of gzip", "@access-30m.log.gz"),
+    Case(
+        reports("traffic, 20 M lines in Docker's JSON", "@docker-20m.log"),
+        (clickhouse_reports("@docker-20m.log"),),
+    ),
     reports_case("traffic, 3 M lines of gzip", "@access-3m.log.gz"),
     Case(
         Run(

@@ -17,6 +17,7 @@ _FEWEST_ROWS = 5000
 _RANGES = "seamline generate ranges -n $ROWS --to $TO"
 _LOGS = "seamline generate logs -n $ROWS --to $TO"
 _TRAFFIC = "seamline generate traffic -n $ROWS --to $TO"
+_AS_DOCKER = "python -m benchmarks.docker_log"
 RECIPES = {
     "ranges-20m.txt": (20e6, _RANGES),
     "ranges-10m.txt": (10e6, _RANGES),
@@ -38,6 +39,8 @@ RECIPES = {
     "addresses-20m.txt": (20e6, f"{_RANGES} --entries addresses --seed 3"),
     "logs-5gb-64": (42e6, f"{_LOGS} --files 64"),
     "logs-5gb-1000": (42e6, f"{_LOGS} --files 1000"),
+    "logs-5gb-traces": (38.5e6, f"{_LOGS} --files 64 --multi-line 0.05"),
+    "logs-5gb.tar.gz": (0, "tar -C @logs-5gb-64 -c . | python -m isal.igzip -1 > $TO"),
     "logs-1gb": (8.4e6, f"{_LOGS} --files 64"),
     "logs-100mb": (840e3, f"{_LOGS} --files 64"),
     "logs-gzip": (3e6, f"{_LOGS} --files 64 --compress gz"),
@@ -50,6 +53,7 @@ RECIPES = {
     "access-5m.log": (5e6, f"{_TRAFFIC} --rate 300"),
     "access-30m.log.gz": (30e6, f"{_TRAFFIC} --rate 300"),
     "access-30m.jsonl": (30e6, f"{_TRAFFIC} --rate 300"),
+    "docker-20m.log": (20e6, f"seamline generate traffic -n $ROWS --rate 300 | {_AS_DOCKER} > $TO"),
     "access-3m.log.gz": (3e6, f"{_TRAFFIC} --rate 300"),
     "access-500k.log": (500e3, f"{_TRAFFIC} --rate 300"),
     "access-5k.log": (0, _TRAFFIC),
