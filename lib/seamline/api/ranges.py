@@ -28,6 +28,7 @@ from seamline.tables import RANGES
 class ListSettings(OutputSettings, total=False):
     columns: str | Sequence[str]
     skip_bad: bool
+    allow_empty: bool
     skip: str | Sequence[str] | None
     spark: Any
 
@@ -178,4 +179,5 @@ def _list_options(given: Mapping[str, Any]) -> ListOptions:
         None if label is None else str(label),
         given.get("set_column"),
         given.get("skip_bad", False),
+        given.get("allow_empty", False),
     )

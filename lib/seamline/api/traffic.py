@@ -45,6 +45,7 @@ class ReadSettings(TypedDict, total=False):
     exclude: Input
     trusted_proxies: Input
     skip_bad: bool
+    allow_empty: bool
 
 
 class TrafficSettings(ReadSettings, AlertSettings, total=False):
@@ -136,6 +137,7 @@ def _find_lists(call: Call, settings: Mapping[str, Any]) -> ListInputs:
         columns=tuple(columns.split(",") if isinstance(columns, str) else map(str, listed(columns))),
         label=None if label is None else str(label),
         skip_bad=settings.get("skip_bad", False),
+        allow_empty=settings.get("allow_empty", False),
     )
     return ListInputs.find(networks, exclude, proxies, options)
 

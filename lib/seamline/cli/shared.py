@@ -166,5 +166,6 @@ def list_options(*more: Decorator) -> Decorator:
         click.option(
             "--skip-bad", is_flag=True, help="Go on past entries that do not parse, and report them."
         ),
+        click.option("--allow-empty", is_flag=True, help="Accept lists that hold no range."),
         *more,
     )

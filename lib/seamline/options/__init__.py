@@ -37,6 +37,9 @@ class ListOptions:
     label: str | None = None
     set_column: str | None = None
     skip_bad: bool = False
+    allow_empty: bool = False
+    explain: bool = False
+    input_format: str | None = None
 
     def __post_init__(self) -> None:
         require(len(self.columns) <= 2, "columns takes one column of ranges, or the two that hold their ends")
