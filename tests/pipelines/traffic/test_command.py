@@ -80,7 +80,9 @@ def test_fail_on_alert_has_its_own_exit_code_and_still_writes(cli, write, tmp_pa
 
 
 def test_strangers_text_is_inert(cli, write):
-    write('{"ts":1709287200,"ip":"=1+1","method":"@x","uri":"/\\u001b[2J\\n\\u009b\\u202e{}"}\n')
+    write(
+        '{"ts":1709287200,"ip":"::1","method":"GET","uri":"/"}\n{"ts":1709287200,"ip":"=1+1","method":"@x","uri":"/\\u001b[2J\\n\\u009b\\u202e{}"}\n'
+    )
     text = cli("traffic", "access.log", "--per", "section=0").stdout.decode()
     assert text.replace("\n", "").isprintable()
     assert "High traffic for section /\\x1b[2J\\n\\x9b\\u202e{} generated" in text

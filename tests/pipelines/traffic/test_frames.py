@@ -72,7 +72,7 @@ def test_since_and_until_compare_fractions():
     start = oracle.time(oracle.START)
     times = [start + timedelta(milliseconds=step) for step in (100, 500, 1200, 1500)]
     found = seamline.hits(pl.DataFrame({"time": times, "path": "/a?b"}), since=times[1], until=times[3])
-    assert found.select("time", "path").rows() == [(times[1], "/a?b"), (times[2], "/a?b")]
+    assert found.select("time", "path", "query").rows() == [(times[1], "/a", "b"), (times[2], "/a", "b")]
 
 
 def test_mistakes_are_named():

@@ -40,8 +40,8 @@ def test_a_new_output_is_only_a_query(write, monkeypatch, interval):
     hits, counts, errors = oracle.random_hits(3), Counter(), Counter()
     for hit in (hit for hit in hits if hit.bytes > 100):
         start = (oracle.time(hit.second // interval * interval),) if interval else ()
-        counts[start, hit.host, hit.section + "/x?y=1"] += 1
-        errors[start, hit.host, hit.section + "/x?y=1"] += hit.status >= 500
+        counts[start, hit.host, hit.section + "/x"] += 1
+        errors[start, hit.host, hit.section + "/x"] += hit.status >= 500
     ordered = sorted(counts, key=lambda key: (key[0], -errors[key], key))
     with LocalEngine() as engine:
         engine.grain = 1e-4

@@ -206,7 +206,7 @@ LOGGER = _prefix(
     r"[\w.$]+ +[-|:]{1,3} +",
     r"[a-zA-Z][\w.$-]*: +",
     # The first words of the Common Log Format, and a request.
-    exceptions=(r"[\w.]+ - - ", r"[\w.]+ - \S+ \[\d", r"[A-Z]+ /"),
+    exceptions=(r"[\w.]+ - - ", r"[\w.]+ - \S+ \[\d", r"[\w.]+ - \[\d\d/", r"[A-Z]+ /"),
 )
 DOCKER_JSON = JsonMessage("Docker's json-file", "log", "time", streams="stream", ends_lines=True)
 JOURNALD = JsonMessage("journald's JSON", "MESSAGE", "__REALTIME_TIMESTAMP", priorities="PRIORITY")

@@ -20,13 +20,14 @@ from seamline.kernels.text import (
     Spans,
     find,
     is_digit,
-    is_letter,
     peek,
 )
 
+_COLOUR, _ERASE = b"mK"  # grep and compilers write the second after each colour
+
 
 def without_colours(lines: Spans) -> tuple[Spans, Array]:
-    """The lines without their terminal codes, and which of them had any."""
+    """The lines without their colour codes, and which of them had any."""
     coloured = np.empty(lines.size, np.bool_)
     _find_codes(*lines, coloured)
     if not coloured.any():
@@ -57,13 +58,13 @@ def _restore(rewritten: Bytes, data: Bytes, starts: Ints, ends: Ints) -> None:
 
 @inline
 def code_end(data: Bytes, at: int, end: int) -> int:
-    """The position after the terminal code at a position, or that position if there is none."""
+    """The position after the colour code at a position, or that position if there is none."""
     if peek(data, at, end) != ESCAPE or peek(data, at + 1, end) != OPEN_BRACKET:
         return at
     last = at + 2
     while is_digit(peek(data, last, end)) or peek(data, last, end) == SEMICOLON:
         last += 1
-    return last + 1 if is_letter(peek(data, last, end)) else at
+    return last + 1 if peek(data, last, end) in (_COLOUR, _ERASE) else at
 
 
 @inline

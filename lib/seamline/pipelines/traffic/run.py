@@ -8,7 +8,7 @@ from seamline.destinations.base import Catalogue
 from seamline.engines.base import Engine, Parts
 from seamline.engines.choice import Demand
 from seamline.errors import UsageError, notes
-from seamline.fields import GROUPS
+from seamline.fields import COLUMNS
 from seamline.options import MAX_REJECTS, TABLE_FORMS, TABLES, OutputOptions, TrafficOptions
 from seamline.pipelines.job import Caller, Outcome, start_job
 from seamline.pipelines.traffic.pipeline import REJECTS, Traffic, plan_reading, presets
@@ -70,7 +70,7 @@ def list_hits(request: TrafficRequest, caller: Caller) -> Outcome:
 
     sources = _sources(request)
     with start_job(caller, sources, Catalogue({}), Demand()) as job:
-        reading = Reading(request.options, request.lists.load(job.engine), GROUPS)
+        reading = Reading(request.options, request.lists.load(job.engine), COLUMNS)
         parsed, names = _parse(job.engine, request, sources, reading)
         framed = parsed.map(lambda some: (hits_frame(some.hits, reading), some.tally))
         kept, tallies = framed.keep(lambda pair: pair[1])

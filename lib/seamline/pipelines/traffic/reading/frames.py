@@ -17,12 +17,13 @@ from seamline.parse.layouts import compile_layout
 from seamline.parse.stamps import ZONED, ZONELESS, Stamps, parse_stamps
 from seamline.pipelines.ranges.reading.typed import as_addresses, require_address_type
 from seamline.pipelines.traffic.cube import network_column
+from seamline.pipelines.traffic.reading.candidates import read_candidates
 from seamline.pipelines.traffic.reading.columns import text_column
-from seamline.pipelines.traffic.reading.hits import Hits, Reading, admit, read_candidates
+from seamline.pipelines.traffic.reading.hits import Hits, Reading, admit
 from seamline.pipelines.traffic.reading.parser import Parser, guess_layout, refuse_unless_empty
 from seamline.pipelines.traffic.reading.reader import Parsed
-from seamline.pipelines.traffic.recognising.formats import are_times_of_day, with_date
-from seamline.pipelines.traffic.recognising.names import check_given, describes_hits, match_names
+from seamline.pipelines.traffic.recognising.names import check_given, describes_hits, naming_of
+from seamline.pipelines.traffic.scanning.formats import are_times_of_day, with_date
 from seamline.pipelines.traffic.tables import SCHEMAS
 from seamline.sources.rejects import Reject, Tally
 
@@ -39,7 +40,8 @@ def parse_frame(
     """A frame with a column for each field of a hit, or with a column of log lines."""
     names = list(frame.collect_schema())
     given = reading.options.fields
-    columns = {field: names[place] for field, place in match_names(names, given).items()}
+    naming = naming_of(tuple(names), tuple(given))
+    columns = dict(naming.taken)
     parser = Parser(name, reading)
     if describes_hits(columns):
         check_given(names, columns, given, name)
@@ -47,7 +49,9 @@ def parse_frame(
         for field in _ADDRESS_FIELDS & set(wanted):
             require_address_type(wanted[field], frame.collect_schema()[wanted[field]])
         chosen = engine.select(frame, wanted)
-        return engine.rows(chosen).flat_map(lambda rows: _parse_columns(rows, index, parser.fork()))
+        return engine.rows(chosen).flat_map(
+            lambda rows: _parse_columns(rows, index, parser.fork(), naming.unit)
+        )
     column = names[0] if len(names) == 1 else next((name for name in _LINE_COLUMNS if name in names), None)
     if column is None:
         raise UsageError(
@@ -63,7 +67,7 @@ def parse_frame(
 
 def hits_frame(hits: Hits, reading: Reading) -> pl.DataFrame:
     numbers = hits.numbers
-    columns = {name: pl.Series(column) for name, column in numbers.items()}
+    columns = {name: pl.Series(column, nan_to_null=True) for name, column in numbers.items()}
     columns["time"] = pl.Series(hits.seconds * _MICROS + numbers["nanos"] // 1000).cast(UTC_SECONDS)
     columns["network"] = network_column(reading, numbers.get("network", np.full(hits.size, -1)))
     for name, spans in hits.texts.items():
@@ -73,6 +77,8 @@ def hits_frame(hits: Hits, reading: Reading) -> pl.DataFrame:
 
 
 def _texts(column: pl.Series) -> Spans:
+    if isinstance(column.dtype, pl.Duration):
+        column = column.dt.total_nanoseconds().cast(pl.String) + "ns"
     return as_addresses(column) if column.name in _ADDRESS_FIELDS else to_spans(column)
 
 
@@ -89,12 +95,12 @@ def _parse_lines(rows: pl.DataFrame, index: int, parser: Parser) -> Iterator[Par
         yield Parsed(hits, tally, rejected)
 
 
-def _parse_columns(rows: pl.DataFrame, index: int, parser: Parser) -> Iterator[Parsed]:
+def _parse_columns(rows: pl.DataFrame, index: int, parser: Parser, unit: int) -> Iterator[Parsed]:
     for some in rows.iter_slices(_CHUNK_ROWS):
         fields = {column.name: _texts(column) for column in some if column.name not in ("time", "date")}
         stamps = _stamps(some, parser)
         hits, checks = read_candidates(
-            fields, stamps._replace(seconds=parser.clock.settle(stamps)), parser.reading
+            fields, stamps._replace(seconds=parser.clock.settle(stamps)), parser.reading, unit
         )
         good = reduce(np.logical_and, checks.values())
         tally = Tally(index, some.height)

@@ -1,19 +1,17 @@
 """From the fields that a scanner cut out to hits: checked, placed in time, filtered and labelled."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from seamline.fields import FIELDS, LOGGED, FieldType, HitField, NumberTest
+from seamline.fields import FIELDS, LOGGED, FieldType, HitField
 from seamline.kernels.text import Array, Ints, Spans
 from seamline.options import TrafficOptions
-from seamline.parse.stamps import Stamps
-from seamline.pipelines.traffic.reading.clients import ClientLists, find_all, real_clients
-from seamline.pipelines.traffic.reading.columns import NUMBER_READERS, derived, within
-from seamline.pipelines.traffic.reading.values import read_requests, read_targets
+from seamline.pipelines.traffic.reading.clients import ClientLists, find_all
+from seamline.pipelines.traffic.reading.columns import derived
 from seamline.sources.rejects import Tally
 
 # What a text report groups by. A monitor's state has these columns, in this order.
@@ -69,7 +67,7 @@ def _with_sources(name: str) -> list[str]:
 class Hits(NamedTuple):
     """Columns of equal length. `network` is an index into the labels of the run's networks, or -1."""
 
-    numbers: dict[str, Ints]  # second, nanos, and the fields that are numbers or labels
+    numbers: dict[str, Array]  # second, nanos, and the fields that are numbers or labels
     texts: dict[str, Spans]  # each is empty where a hit has none
 
     @property
@@ -85,46 +83,6 @@ class Hits(NamedTuple):
             {name: column[rows] for name, column in self.numbers.items()},
             {name: spans.take(rows) for name, spans in self.texts.items()},
         )
-
-
-class Candidates(NamedTuple):
-    """Rows that may be hits, with each cause of rejection and the rows that it spares."""
-
-    hits: Hits
-    checks: dict[str, Array]
-
-
-def read_candidates(fields: Mapping[str, Spans], stamps: Stamps, reading: Reading) -> Candidates:
-    """The seconds of the stamps must be in UTC already."""
-    absent = fields["request" if "request" in fields else "path"].blank()
-    numbers = {"second": stamps.seconds, "nanos": stamps.nanos}
-    texts = _request_parts(fields, reading)
-    checks = {"the time is not valid": stamps.kinds != 0}
-    if "client" in reading.fields:
-        peers = fields.get("client", absent)
-        texts["client"] = real_clients(peers, fields.get("forwarded"), reading.lists.proxies)
-    for field in reading.needed:
-        if not field.is_column or field.source or field.name in ("time", "path", *texts):
-            continue
-        if field.type is FieldType.TEXT:
-            texts[field.name] = fields.get(field.name, absent)
-        else:
-            numbers[field.name] = NUMBER_READERS[field.type](fields.get(field.name, absent))
-        if isinstance(field.test, NumberTest):
-            checks[field.test.cause] = within(field.test, numbers[field.name])
-    return Candidates(Hits(numbers, texts), checks)
-
-
-def _request_parts(fields: Mapping[str, Spans], reading: Reading) -> dict[str, Spans]:
-    """The fields that are cut from the request, unless the log has them apart."""
-    whole = "request" in fields
-    request = fields["request" if whole else "path"]
-    requests = read_requests(request, whole)
-    parts = {"section": requests.section, "method": fields.get("method", requests.method)}
-    if any({"host", "path"} & set(_with_sources(name)) for name in reading.dimensions):
-        host, parts["path"] = read_targets(request, whole, requests)
-        parts["host"] = fields.get("host", host)
-    return parts
 
 
 def admit(hits: Hits, reading: Reading, tally: Tally) -> Hits:

@@ -2,31 +2,48 @@
 
 import copy
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
-from seamline.errors import SeamlineError, UsageError, excerpt
+from seamline.errors import SeamlineError, excerpt, notes
+from seamline.fields import LOGGED
 from seamline.kernels.hashing import runs
-from seamline.kernels.text import HASH, Array, Spans, lines_of, spans_of
-from seamline.parse.layouts import AmbiguousDates, compile_layout
+from seamline.kernels.text import Array, Ints, Spans, concatenate, pack, spans_of
+from seamline.parse.envelopes.kinds import Cell
+from seamline.parse.envelopes.peeling import peel
+from seamline.parse.layouts import compile_layout
 from seamline.parse.rivals import field_layout
 from seamline.parse.stamps import Layout, Stamps, parse_stamps
 from seamline.parse.zones import Clock
-from seamline.pipelines.traffic.reading.hits import Hits, Reading, admit, read_candidates
-from seamline.pipelines.traffic.recognising.formats import Format, PatternFormat, Scan
+from seamline.pipelines.traffic.reading.candidates import STAMP_KINDS, joined_hits, read_candidates
+from seamline.pipelines.traffic.reading.hits import Hits, Reading, admit
+from seamline.pipelines.traffic.recognising.proof import Layouts, Way
+from seamline.pipelines.traffic.recognising.proposals import Proposer
 from seamline.pipelines.traffic.recognising.recognise import recognise
-from seamline.pipelines.traffic.recognising.w3c import W3CFormat
-from seamline.sources.files import Source
+from seamline.pipelines.traffic.recognising.strays import read_strays
+from seamline.pipelines.traffic.scanning.formats import Scan
+from seamline.pipelines.traffic.scanning.named import may_be_header
 from seamline.sources.rejects import Reject, Tally
-from seamline.sources.splits import Split
 
-_HEAD_SIZES = (1 << 15, 1 << 20)
 _PREAMBLE_LINES = 8
 _EARLIEST_EPOCH = 10**8
 _WHOLE_JSON = re.compile(rb"\s*(?:[\[{]\s*$|\[\s*{)")
 _NOTHING = re.compile(rb'(?:\xef\xbb\xbf)?(?:[\s,;|"\x00\x1a]*$|\s*#)')
+_MAY_OPEN_NOTHING = np.array([code == 0xEF or bool(_NOTHING.match(bytes([code]))) for code in range(256)])
+_LONGEST_MARK = 8  # of the lines that only open or close an array
+_TIME_AND_TARGET = ("time", "request", "path")
+
+
+class Learnt(NamedTuple):
+    """What the head of an input shows, which is all that a line's reading depends on besides the line."""
+
+    way: Way | None = None
+    is_proven: bool = False
+    cause: str = ""  # why not
+    layout: Layout | None = None
 
 
 class Parser:
@@ -35,103 +52,177 @@ class Parser:
     It can be pickled, and the copy goes on where the original was.
     """
 
-    def __init__(self, name: str, reading: Reading) -> None:
+    def __init__(self, name: str, reading: Reading, learnt: Learnt | None = None) -> None:
         self.name, self.reading = name, reading
-        times = reading.options.times
-        self.format: Format | None = None
-        self.layout: Layout | None = _dated(times.time_format) if times.time_format else None
+        self.proposer, self.layouts = Proposer.of(reading.options), Layouts(reading.options.times.time_format)
+        self.way, self.is_proven, self.cause, self.layout = learnt or Learnt(layout=self.layouts.fixed(None))
+        self.way = _copied(self.way)
         self.preamble: tuple[bytes, ...] = ()
-        self.clock = Clock(times.zone_of(name))
+        self.clock = Clock(reading.options.times.zone_of(name))
+        self.must_explain = reading.options.explain and learnt is None
+
+    @property
+    def learnt(self) -> Learnt:
+        return Learnt(self.way, self.is_proven, self.cause, self.layout)
 
     @property
     def needs_order(self) -> bool:
         """Whether what a line means depends on the lines before it, so that a file cannot be split."""
-        return isinstance(self.format, W3CFormat) or self.clock.shifts
+        return bool(self.way and self.way.format.needs_order) or self.clock.shifts
 
     def fork(self) -> "Parser":
         twin = copy.copy(self)
-        twin.format, twin.clock = copy.copy(self.format), copy.copy(self.clock)
+        twin.way, twin.clock = _copied(self.way), copy.copy(self.clock)
         return twin
 
-    def learn(self, lines: Spans, complete: bool = False) -> bool:
-        """Look at lines without counting them. Return whether they include a hit."""
-        self.format = self.format or recognise(lines, self.reading.options, self.name)
-        if self.format is None or not lines.size:
+    def learn(self, lines: Spans, complete: bool = False, further: Iterable[Spans] = ()) -> bool:
+        """Look at lines without counting them, and further if need be. Return whether any is a hit."""
+        if not self.is_proven and lines.size:
+            self._recognise(lines)
+        way = _copied(self.way)
+        if not (way and self.is_proven and lines.size):
             return False
-        scan = _scan(copy.copy(self.format), lines, self.reading)
-        self.layout = self.layout or self._find_layout(scan, complete)
-        return bool((scan.matched & (self.fork().stamps(scan).kinds != 0)).any())
+        if not self.layout:
+            stamps = (_times(way.scan(some, _TIME_AND_TARGET)) for some in further)
+            self.layout = self._find_layout(way.scan(lines, _TIME_AND_TARGET), complete, stamps)
+        if self.must_explain and self.layout:
+            self.must_explain = False
+            notes.warning(self.explain(lines))
+        return self.layout is not None
+
+    def explain(self, lines: Spans) -> str:
+        from seamline.pipelines.traffic.recognising.explaining import explanation
+
+        return explanation(self.fork(), lines)
 
     def parse(self, lines: Spans, tally: Tally, rejected: list[bytes] | None = None) -> Hits:
         """Count the lines in the tally, and add the text of each rejected line to the list."""
-        if self.format is None:
-            self._recognise(lines)
-        scan = _scan(self.format, lines, self.reading)
-        self.layout = self.layout or self._find_layout(scan)
-        hits, checks = read_candidates(scan.fields, self.stamps(scan), self.reading)
-        shape = (
-            f"the line does not follow the {self.format.name} format" if self.format else "no known format"
-        )
-        checks = {shape: scan.matched, **checks}
+        if not (self.is_proven and self.layout):
+            self._learn_with_preamble(lines)
+        hits, checks = self.candidates(lines)
         good = reduce(np.logical_and, checks.values())
         if not good.all():
-            bad = list(self._rejects(lines, good, checks))
+            rows = np.flatnonzero(~good)
+            rows = rows[self._have_content(lines.take(rows))]
+            hits, is_read = self._with_strays(hits.take(good), np.flatnonzero(good), lines, rows)
+            bad = list(_rejects(lines, rows[~is_read], checks))
             tally.reject(len(bad), bad)
-            skipped = lines.size - int(np.count_nonzero(good)) - len(bad)
+            skipped = lines.size - hits.size - len(bad)
             tally.counts.update(skipped=skipped, excluded=skipped)
             if rejected is not None:
                 rejected.extend(reject.text for reject in bad)
-            hits = hits.take(good)
         tally.lines += lines.size
         tally.counts["read"] += lines.size
-        return admit(hits, self.reading, tally)
+        return admit(self.in_utc(hits), self.reading, tally)
 
-    def stamps(self, scan: Scan) -> Stamps:
-        """The stamps of the lines that matched, in UTC."""
-        times = scan.fields["time"]
-        if self.layout is None:
-            none = np.zeros(times.size, np.int64)
-            return Stamps(none, none, none.astype(np.uint8))
-        firsts, places = runs(times)  # a busy log repeats each stamp many times
-        stamps = parse_stamps(firsts, self.layout, whole=True)
-        seconds = self.clock.settle(stamps)
-        return Stamps(seconds.take(places), stamps.nanos.take(places), stamps.kinds.take(places))
+    def candidates(self, lines: Spans) -> tuple[Hits, dict[str, Array]]:
+        """Each line as the input's own format reads it, and the checks that it must pass."""
+        if self.way and self.is_proven:
+            scan, shape = (
+                self.way.scan(lines, self.reading.fields),
+                f"the line does not follow the {self.way.format.name} format",
+            )
+        else:
+            scan = Scan({"time": lines.blank(), "path": lines.blank()}, np.zeros(lines.size, np.bool_))
+            shape = self.cause or "no known format"
+        firsts, places = runs(scan.fields["time"])  # a busy log repeats each stamp many times
+        stamps = parse_stamps(
+            firsts if self.layout else firsts.blank(), self.layout or compile_layout("%s"), whole=True
+        )
+        hits, checks = self._hits(scan, Stamps._make(column.take(places) for column in stamps))
+        return hits, {shape: scan.matched, **checks}
+
+    def in_utc(self, hits: Hits) -> Hits:
+        seconds, nanos, kinds = hits.seconds, hits.numbers["nanos"], hits.numbers.pop(STAMP_KINDS)
+        if self.clock.zone is not None and hits.size:
+            starts = np.flatnonzero(np.diff(seconds, prepend=seconds[0] - 1) | np.diff(kinds, prepend=0))
+            settled = self.clock.settle(Stamps(seconds[starts], nanos[starts], kinds[starts]))
+            hits.numbers["second"] = settled.repeat(np.diff(starts, append=hits.size))
+        return hits
+
+    def _hits(self, scan: Scan, stamps: Stamps) -> tuple[Hits, dict[str, Array]]:
+        hits, checks = read_candidates(scan.fields, stamps, self.reading, scan.unit)
+        hits.numbers[STAMP_KINDS] = stamps.kinds
+        return hits, checks
+
+    def _with_strays(self, hits: Hits, places: Ints, lines: Spans, rows: Ints) -> tuple[Hits, Array]:
+        """The hits with those that other formats find in some rows, in line order, and which rows."""
+        is_read, pieces, order = np.zeros(len(rows), np.bool_), [hits], [places]
+        if self.way and self.is_proven and len(rows):
+            layouts = self.layouts._replace(usual=self.layout)
+            for strays in read_strays(
+                pack(lines.take(rows)), self.way, self.proposer, layouts, self.reading.fields
+            ):
+                is_read[strays.rows] = True
+                pieces.append(self._hits(strays.scan, strays.stamps)[0])
+                order.append(rows[strays.rows])
+        if is_read.any():
+            hits = joined_hits(pieces).take(np.argsort(np.concatenate(order), kind="stable"))
+        return hits, is_read
+
+    def _have_content(self, lines: Spans) -> Array:
+        """Which lines are more than blanks, comments and headings."""
+        way = self.way
+        inner = peel(pack(lines), way.wrapping).payload if way and way.wrapping else lines
+        in_cells = bool(way and way.wrapping and isinstance(way.wrapping[0], Cell))
+        have_content: Array = inner.ends > inner.starts
+        are_doubtful = _MAY_OPEN_NOTHING[inner.data[inner.starts]] | (
+            inner.ends - inner.starts < _LONGEST_MARK
+        )
+        for row in np.flatnonzero(
+            have_content & (are_doubtful | bool(way and way.format.has_headings))
+        ).tolist():
+            text = inner.item(row)
+            is_heading = (way and way.format.is_heading(text)) or (
+                in_cells and may_be_header(lines.item(row))
+            )
+            have_content[row] = not (_NOTHING.match(text) or is_heading)
+        return have_content
+
+    def _learn_with_preamble(self, lines: Spans) -> None:
+        """A header or a directive may have come before the line that proves it."""
+        if self.is_proven or not self.preamble:
+            self.learn(lines)
+        elif self.learn(concatenate([earlier := spans_of(self.preamble), lines])) and self.way:
+            self.way.scan(earlier, _TIME_AND_TARGET)
+        if not self.is_proven:
+            rows = np.flatnonzero(~self._have_content(lines) & (lines.ends > lines.starts))
+            self.preamble = (*self.preamble, *map(lines.item, rows[-_PREAMBLE_LINES:]))[-_PREAMBLE_LINES:]
 
     def _recognise(self, lines: Spans) -> None:
-        """A directive may come before the line that shows the format."""
-        self.format = recognise(lines, self.reading.options, self.name)
-        if self.format is None:
-            latest = map(lines.item, range(lines.size)[-_PREAMBLE_LINES:])
-            self.preamble = (*self.preamble, *latest)[-_PREAMBLE_LINES:]
-        elif isinstance(self.format, W3CFormat):
-            _scan(self.format, spans_of(self.preamble), self.reading)
+        wanted = self.reading.fields
+        if self.reading.options.explain:
+            wanted |= set(LOGGED) - {"forwarded"}
+        if found := recognise(lines, self.reading.options, wanted, self.name):
+            self.way, self.is_proven, self.cause = found
 
-    def _find_layout(self, scan: Scan, complete: bool = False) -> Layout | None:
-        steps = self.format.steps if isinstance(self.format, PatternFormat) else ()
-        if stated := next((step.strftime for step in steps if step.field == "time"), ""):
-            return _dated(stated)
-        sample = scan.fields["time"].take(scan.matched)
-        return guess_layout(sample, self.name, complete) if sample.size else None
-
-    def _rejects(self, lines: Spans, good: Array, checks: Mapping[str, Array]) -> Iterator[Reject]:
-        rows = np.flatnonzero(~good & (lines.ends > lines.starts))
-        causes, first_failed = list(checks), np.argmin([passed[rows] for passed in checks.values()], axis=0)
-        for row, cause in zip(rows.tolist(), first_failed.tolist(), strict=True):
-            text = lines.item(row)
-            if not (_NOTHING.match(text) or (self.format and self.format.is_heading(text))):
-                yield Reject(row, causes[cause], text)
+    def _find_layout(self, scan: Scan, complete: bool, further: Iterable[Spans]) -> Layout | None:
+        assert self.way
+        sample = _times(scan)
+        return self.layouts.fixed(self.way.format) or (
+            guess_layout(sample, self.name, complete, further) if sample.size else None
+        )
 
 
-def _dated(strftime: str) -> Layout:
-    layout = compile_layout(strftime)
-    if not layout.has_year:
-        raise UsageError(f"the time format {strftime!r} has no year, which a hit needs")
-    return layout
+def _copied(way: Way | None) -> Way | None:
+    return way._replace(format=copy.copy(way.format)) if way and way.format.needs_order else way
 
 
-def guess_layout(times: Spans, where: str, complete: bool = False) -> Layout | None:
+def _times(scan: Scan) -> Spans:
+    return scan.fields["time"].take(scan.matched)
+
+
+def _rejects(lines: Spans, rows: Ints, checks: Mapping[str, Array]) -> Iterator[Reject]:
+    causes, first_failed = list(checks), np.argmin([passed[rows] for passed in checks.values()], axis=0)
+    for row, cause in zip(rows.tolist(), first_failed.tolist(), strict=True):
+        yield Reject(row, causes[cause], lines.item(row))
+
+
+def guess_layout(
+    times: Spans, where: str, complete: bool = False, further: Iterable[Spans] = ()
+) -> Layout | None:
     """Small fractional numbers would read as times in 1970, but are durations or a spreadsheet's days."""
-    layout = field_layout(times, where, complete)
+    layout = field_layout(times, where, complete, further)
     if layout == compile_layout("%s"):
         stamps = parse_stamps(times, layout, whole=True)
         if stamps.nanos.any() and stamps.seconds.max() < _EARLIEST_EPOCH:
@@ -143,21 +234,8 @@ def guess_layout(times: Spans, where: str, complete: bool = False) -> Layout | N
     return layout
 
 
-def open_parser(source: Source, reading: Reading) -> Parser:
-    """A parser that has learnt from the start of a file, and so can begin anywhere in it."""
-    for size in _HEAD_SIZES:
-        parser = Parser(source.name, reading)
-        head, complete = source.head(size)
-        lines = lines_of(head)
-        try:
-            if parser.learn(lines, complete):
-                return parser
-        except AmbiguousDates as ambiguity:
-            return _settle_dates(parser, source, ambiguity)
-        if complete:
-            break
-    refuse_unless_empty(parser, lines)
-    return parser
+class NotRecognised(SeamlineError):
+    """An input has lines, and no reading of them is proven."""
 
 
 def refuse_unless_empty(parser: Parser, lines: Spans) -> None:
@@ -168,28 +246,6 @@ def refuse_unless_empty(parser: Parser, lines: Spans) -> None:
         line, cause, text = tally.rejects[0]
         hint = "give --time-format" if "time" in cause else "give --log-format, or --field for CSV and JSON"
         hint = "write one JSON object on each line" if _WHOLE_JSON.match(text) else hint
-        raise SeamlineError(
+        raise NotRecognised(
             f"{parser.name}:{line + 1}: not recognised as an access log ({cause}); {hint}: {excerpt(text)}"
         )
-
-
-def _settle_dates(parser: Parser, source: Source, ambiguity: AmbiguousDates) -> Parser:
-    """Read on until a date tells day from month."""
-    for chunk in Split(0, source).chunks():
-        try:
-            parser.learn(chunk.lines())
-        except AmbiguousDates:
-            continue
-        if parser.layout:
-            return parser
-    raise ambiguity
-
-
-def _scan(log_format: Format | None, lines: Spans, reading: Reading) -> Scan:
-    """Scan lines. Comments never match, and there is always a time and a request or path."""
-    if log_format is None or not lines.size:
-        fields, matched = Scan({}, np.zeros(lines.size, np.bool_))
-    else:
-        fields, matched = log_format.scan(lines, reading.fields)
-    matched &= lines.data.take(lines.starts) != HASH
-    return Scan({"time": lines.blank(), "path": lines.blank()} | fields, matched)

@@ -1,16 +1,25 @@
-"""The first step of the pipeline: tasks read splits of files into hits."""
+"""The first step of the pipeline: every file's head is proven, and then tasks read splits into hits."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from seamline.engines.base import MIB, Engine, Parts
+from seamline.errors import SeamlineError, UsageError, notes
+from seamline.kernels.text import Spans, lines_of
 from seamline.pipelines.traffic.reading.hits import Hits, Reading
-from seamline.pipelines.traffic.reading.parser import Parser, open_parser
+from seamline.pipelines.traffic.reading.parser import Learnt, NotRecognised, Parser, refuse_unless_empty
+from seamline.pipelines.traffic.recognising.bystanders import ROTATION_NOTICE, bystander
+from seamline.pipelines.traffic.scanning.objects import export_objects, is_export
 from seamline.sources.files import Source
+from seamline.sources.logs import skip
 from seamline.sources.rejects import Tally
-from seamline.sources.splits import Split, plan_splits
+from seamline.sources.splits import CHUNK_BYTES, Split, plan_splits
 
 _SPLIT_BYTES = 32 * MIB
+_HEAD_SIZES = (1 << 15, 1 << 20)
+_HEADS_PER_TASK = 256
+_MOST_NAMED = 50
 
 
 @dataclass(frozen=True)
@@ -22,25 +31,94 @@ class Parsed:
     rejected: Sequence[bytes] = ()
 
 
+class Opened(NamedTuple):
+    """What a file's head shows. At most one of the last three is set."""
+
+    learnt: Learnt = Learnt()
+    is_export: bool = False  # whether its JSON objects, and not its lines, are the records
+    needs_order: bool = True
+    explanation: str = ""
+    skipped_as: str = ""
+    error: SeamlineError | None = None
+
+
 def parse_files(engine: Engine, sources: Sequence[Source], reading: Reading) -> Parts[Parsed]:
-    size = engine.portion(sum(source.weight for source in sources), _SPLIT_BYTES)
-    # Files that may be split are recognised once, here; the others by the task that reads them.
-    parsers = {
-        index: open_parser(source, reading)
-        for index, source in enumerate(sources)
-        if source.size > size and not source.compressed
-    }
-    tasks = plan_splits(
-        engine, sources, lambda index: index not in parsers or parsers[index].needs_order, _SPLIT_BYTES
-    )
-    return engine.spread(tasks).flat_map(lambda splits: _parse_splits(splits, parsers, reading))
+    opened = _open_all(engine, sources, reading)
+    tasks = plan_splits(engine, sources, lambda index: opened[index].needs_order, _SPLIT_BYTES)
+    work = [[(split, opened[split.input]) for split in splits] for splits in tasks]
+    return engine.spread(work).flat_map(lambda splits: _parse_splits(splits, reading))
 
 
-def _parse_splits(
-    splits: Sequence[Split], parsers: Mapping[int, Parser], reading: Reading
-) -> Iterator[Parsed]:
-    for split in splits:
-        parser = parsers[split.input].fork() if split.input in parsers else open_parser(split.source, reading)
-        for chunk in split.chunks():
+def _open_all(engine: Engine, sources: Sequence[Source], reading: Reading) -> list[Opened]:
+    """Stop before any file is read through, and name all those that cannot be."""
+    Parser("", reading)  # options that are wrong for every file are named once
+    batches = [sources[at : at + _HEADS_PER_TASK] for at in range(0, len(sources), _HEADS_PER_TASK)]
+    if len(batches) > 1:
+        opened = (
+            engine.spread(batches).flat_map(lambda some: (_open(each, reading) for each in some)).collect()
+        )
+    else:
+        opened = [_open(source, reading) for source in sources]
+    for source, head in zip(sources, opened, strict=True):
+        if head.skipped_as:
+            skip(source, head.skipped_as)
+        elif head.explanation:
+            notes.warning(head.explanation)
+    errors = [head.error for head in opened if head.error]
+    if len(errors) == 1:
+        raise errors[0]
+    if errors:
+        named = "".join(f"\n{error}" for error in errors[:_MOST_NAMED]) + "\n..." * (
+            len(errors) > _MOST_NAMED
+        )
+        kind = UsageError if all(isinstance(error, UsageError) for error in errors) else SeamlineError
+        raise kind(f"{len(errors)} files cannot be read; --skip GLOB leaves files of a folder out{named}")
+    if all(head.skipped_as not in ("", ROTATION_NOTICE) for head in opened):
+        raise SeamlineError("none of the files is an access log")
+    return opened
+
+
+def _open(source: Source, reading: Reading) -> Opened:
+    try:
+        for size in _HEAD_SIZES:
+            head, complete = source.head(size)
+            by_objects = is_export(head)
+            parser = Parser(source.name, reading, Learnt())
+            lines = next(export_objects(source, size), lines_of(b"")) if by_objects else lines_of(head)
+            if parser.learn(lines, complete, further=_records(Split(0, source), by_objects)):
+                explanation = parser.explain(lines) if reading.options.explain else ""
+                return Opened(parser.learnt, by_objects, parser.needs_order or by_objects, explanation)
+            if complete:
+                break
+        return _without_hits(source, parser, lines)
+    except SeamlineError as error:
+        return Opened(error=error)
+
+
+def _without_hits(source: Source, parser: Parser, lines: Spans) -> Opened:
+    try:
+        refuse_unless_empty(parser, lines)
+    except NotRecognised:
+        kind = bystander(source.name, lines)
+        if kind == ROTATION_NOTICE or (kind and source.may_be_skipped):
+            return Opened(skipped_as=kind)
+        raise
+    return Opened(explanation=f"{source.name}: its first lines have no hit" * parser.reading.options.explain)
+
+
+def _records(split: Split, by_objects: bool) -> Iterator[Spans]:
+    if by_objects:
+        yield from export_objects(split.source, CHUNK_BYTES)
+    else:
+        yield from (chunk.lines() for chunk in split.chunks())
+
+
+def _parse_splits(splits: Sequence[tuple[Split, Opened]], reading: Reading) -> Iterator[Parsed]:
+    for split, opened in splits:
+        parser = Parser(split.source.name, reading, opened.learnt)
+        for lines in () if opened.skipped_as else _records(split, opened.is_export):
             tally, rejected = Tally(split.input), list[bytes]()
-            yield Parsed(parser.parse(chunk.lines(), tally, rejected), tally, rejected)
+            hits = parser.parse(lines, tally, rejected)
+            if opened.is_export:
+                tally.rejects = [reject._replace(line=-1) for reject in tally.rejects]
+            yield Parsed(hits, tally, rejected)

@@ -6,6 +6,7 @@ from seamline.kernels.compiled import inline, kernel
 from seamline.kernels.machine import VECTOR, byte, matches, trailing_zeros, word
 from seamline.kernels.text import (
     APOSTROPHE,
+    COLON,
     COMMA,
     DASH,
     DOT,
@@ -21,6 +22,7 @@ from seamline.kernels.text import (
     Spans,
     find,
     ints,
+    is_digit,
     is_letter,
     peek,
     read_number,
@@ -55,11 +57,16 @@ def read_requests(fields: Spans, whole: bool) -> Requests:
     )
 
 
-def read_targets(fields: Spans, whole: bool, requests: Requests) -> tuple[Spans, Spans]:
-    """The host that each absolute URL names, and each path with its query."""
-    hosts, paths, ends = ints((3, fields.size))
-    _read_targets(fields.data, requests.targets, fields.ends, whole, hosts, paths, ends)
-    return Spans(fields.data, hosts, paths), Spans(fields.data, paths, ends)
+class Targets(NamedTuple):
+    host: Spans  # of a URL
+    path: Spans
+    query: Spans
+
+
+def read_targets(fields: Spans, whole: bool, requests: Requests) -> Targets:
+    bounds = ints((len(Targets._fields), 2, fields.size))
+    _read_targets(fields.data, requests.targets, fields.ends, whole, bounds)
+    return Targets(*(Spans(fields.data, starts, ends) for starts, ends in bounds))
 
 
 def read_counts(fields: Spans) -> Ints:
@@ -82,11 +89,21 @@ def _segment_end(data: Bytes, at: int, end: int, terminator: int) -> int:
 
 @inline
 def _host_start(data: Bytes, at: int, end: int) -> int:
-    """The position after `scheme://`, or -1."""
+    """Where the host of a URL begins, or -1. Without a scheme, it needs a dot or a port, and a path."""
     after = at
     while is_letter(peek(data, after, end)):
         after += 1
-    return after + 3 if at < after <= end - 3 and word(data, after) & 0xFFFFFF == _AFTER_SCHEME else -1
+    if at < after <= end - 3 and word(data, after) & 0xFFFFFF == _AFTER_SCHEME:
+        return after + 3
+    is_host = False
+    while after < end and byte(data, after) != SLASH:
+        character = byte(data, after)
+        if after > at and (character == DOT or (character == COLON and is_digit(peek(data, after + 1, end)))):
+            is_host = True
+        elif not (is_letter(character) or is_digit(character) or character == DASH):
+            return -1
+        after += 1
+    return at if is_host and after < end else -1
 
 
 @inline
@@ -139,14 +156,18 @@ def _read_requests(
 
 
 @kernel
-def _read_targets(
-    data: Bytes, starts: Ints, ends: Ints, whole: bool, hosts: Ints, paths: Ints, lasts: Ints
-) -> None:
+def _read_targets(data: Bytes, starts: Ints, ends: Ints, whole: bool, bounds: Ints) -> None:
     for row in range(len(starts)):
         at = starts[row]
-        lasts[row] = end = find(data, at, ends[row], SPACE, SPACE) if whole else ends[row]
+        end = find(data, at, ends[row], SPACE, SPACE) if whole else ends[row]
         host = _host_start(data, at, end)
-        hosts[row], paths[row] = (at, at) if host < 0 else (host, _segment_end(data, host, end, SLASH))
+        first = at if host < 0 else _segment_end(data, host, end, SLASH)
+        last = find(data, first, end, QUESTION, QUESTION)
+        bounds[0, 0, row], bounds[0, 1, row] = at if host < 0 else host, first
+        bounds[2, 0, row], bounds[2, 1, row] = min(last + 1, end), end
+        if host > at and first == last:
+            first, last = host - 1, host  # a slash, for a URL that has no path
+        bounds[1, 0, row], bounds[1, 1, row] = first, last
 
 
 @inline

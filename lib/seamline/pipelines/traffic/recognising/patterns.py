@@ -2,52 +2,20 @@
 
 import functools
 import re
-from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from seamline.errors import UsageError
-from seamline.fields import FIELDS
+from seamline.fields import FIELDS, LATENCY_VARIABLES
 from seamline.parse.strftime import parts_of
+from seamline.pipelines.traffic.recognising.catalogue import NICKNAMES, PATTERNS
 from seamline.pipelines.traffic.recognising.directives import format_in
 from seamline.pipelines.traffic.recognising.names import describes_hits
 
-_COMBINED = '$remote_addr $ident $remote_user [$time_local] "$request" $status $body_bytes_sent'
-_COMBINED += ' "$http_referer" "$http_user_agent" "$http_x_forwarded_for"'
-_BALANCED = "$time_iso8601 $name $remote_addr:$remote_port $target $t $t $t $status $t"
-_BALANCED += ' $received $bytes_sent "$request"'
-_S3 = "$owner $host [$time_local] $remote_addr $who $id $operation $key {} $status $error $bytes_sent"
-_HAPROXY = '$remote_addr:$remote_port [$time_local] $front $back $timers $status $bytes_sent $more"$request'
+REST = "rest"  # the part of a line that has optional fields, which are cut out in a second scan
 
-# Where several fit a file equally well, the first wins.
-BUILT_IN = {
-    "vhost_combined": f"$host {_COMBINED}",
-    "combined": _COMBINED,
-    "alb": f"$type {_BALANCED}",
-    "elb": _BALANCED,
-    "s3": _S3.format('"$request"'),
-    "haproxy": _HAPROXY + '"',
-}
-# For lines without a usual request: S3 writes a bare dash, and HAProxy cuts a long line short.
-VARIANTS = {"s3": _S3.format("$request_word"), "haproxy": _HAPROXY}
-# What syslog, Docker, Kubernetes and grep put before a line.
-_RFC_5424 = "<$priority>1 $received $sender $program $process $message"
-PREFIXES = (
-    "",
-    "$syslog: ",
-    f"{_RFC_5424} - ",
-    f"{_RFC_5424} [$data] ",
-    "$service| ",
-    "$service|\x1b[0m ",
-    "$received $stream $flag ",
-    "$received ",
-    "$service| $received ",
-    "${file}log$rotation:",
-    "${file}log$rotation:$line:",
-    "$line:",
-)
-_NICKNAMES = BUILT_IN | {"common": _COMBINED, "main": _COMBINED}
-
-_VARIABLES = {name: field.variables.split() for name, field in FIELDS.items()}
+_VARIABLES = {name: field.variables.split() for name, field in FIELDS.items()} | {REST: ["$rest"]}
+_NUMBERS = ("$number", *LATENCY_VARIABLES)
 _PORTS = ("$remote_port", "%{remote}p")
 _NGINX = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
 _APACHE = re.compile(r"%([<>!\d,]*(?:\{[^}]*\})?[<>]?)(\^t[io]|[a-zA-Z%])")
@@ -57,13 +25,13 @@ _EXAMPLES = {
     "$time_iso8601": "2024-11-22T00:00:00+00:00",
     **dict.fromkeys(["$time_local", "%t"], "22/Nov/2024:00:00:00 +0000"),
     **dict.fromkeys(["$request", "%r"], "M P V"),  # a method, a path and a version
+    "$processing_times": "0 0 0",  # a load balancer's, for the request, the target and the response
 }
 _STATED_TIME = "%{}t"
 _CLOCK_WORDS = {"sec": "%s", "msec": "%s", "usec": "%s", "msec_frac": "%f", "usec_frac": "%f"}
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     """A variable, which ends where the literal text after it begins."""
 
     variable: str
@@ -72,12 +40,9 @@ class Step:
     strftime: str = ""  # for a time that Apache was told how to write
     has_port: bool = False
     example: str = ""
-
-    @property
-    def is_required(self) -> bool:
-        """Whether a line that ends before this variable is no hit."""
-        is_needed = self.field in FIELDS and FIELDS[self.field].is_required
-        return is_needed and self.variable not in _VARIABLES["forwarded"]
+    is_required: bool = False  # whether a line that ends before it is no hit
+    is_word: bool = False  # whether it has no space, but after the commas of a list
+    is_number: bool = False  # which spaces may pad
 
     @property
     def literals_inside(self) -> int:
@@ -85,21 +50,51 @@ class Step:
         return self.example.count(self.literal) if self.literal else 0
 
 
+def name_in(log_format: str) -> str | None:
+    """The built-in format that a log format names, if it is only a name."""
+    name = format_in(log_format).lower()
+    return NICKNAMES.get(name, name if name in PATTERNS else None)
+
+
 @functools.lru_cache(256)
-def compile_pattern(text: str) -> tuple[Step, ...]:
-    """The first step has no variable: it is the text that opens a line."""
-    text = format_in(text)
-    steps = _merge(_tokens(_NICKNAMES.get(text.lower(), text)))
-    for field, variables in _VARIABLES.items():
-        free = [None if step.field else step.variable for step in steps]
-        if best := next((variable for variable in variables if variable in free), None):
-            steps[free.index(best)] = replace(steps[free.index(best)], field=field)
+def compile_pattern(log_format: str) -> tuple[Step, ...]:
+    """A user's format. The first step has no variable: it is the text that opens a line."""
+    if name := name_in(log_format):
+        return strict_steps(PATTERNS[name].patterns[0])
+    steps = optional_steps(format_in(log_format))
     if not describes_hits({step.field for step in steps}):
         raise UsageError(
             "the log format needs a time ($time_local, %t) and a request or path ($request, %r, $uri, %U),"
-            f" or must be one of {', '.join(sorted(_NICKNAMES))}. JSON, CSV and W3C logs need no log format"
+            f" or must be one of {', '.join(sorted([*PATTERNS, *NICKNAMES]))}. JSON, CSV and W3C logs need no"
+            " log format"
         )
-    return tuple(_with_whole_time(steps))
+    return tuple(
+        step._replace(is_required=step.field in FIELDS and FIELDS[step.field].is_required)
+        for step in _with_whole_time(list(steps))
+    )
+
+
+@functools.lru_cache(256)
+def strict_steps(pattern: str) -> tuple[Step, ...]:
+    """A format that nobody vouches for, so that a line must have every variable, each in its own shape."""
+    opening, *steps = optional_steps(pattern)
+    strict = [opening]
+    for step in steps:
+        is_enclosed = strict[-1].literal.endswith(('"', "["))
+        is_word = not (is_enclosed or " " in step.example or step.field == REST)
+        is_number = step.variable in _NUMBERS
+        strict.append(step._replace(is_required=step.field != REST, is_word=is_word, is_number=is_number))
+    return tuple(strict)
+
+
+@functools.lru_cache(256)
+def optional_steps(pattern: str) -> tuple[Step, ...]:
+    steps = _merge(_tokens(pattern))
+    for field, variables in _VARIABLES.items():
+        free = [None if step.field else step.variable for step in steps]
+        if best := next((variable for variable in variables if variable in free), None):
+            steps[free.index(best)] = steps[free.index(best)]._replace(field=field)
+    return tuple(steps)
 
 
 def _tokens(text: str) -> list[Step]:
@@ -111,12 +106,12 @@ def _tokens(text: str) -> list[Step]:
         if is_nginx:
             steps.append(_step(f"${(before or name).lower()}", literal))
         elif name == "%":
-            steps[-1] = replace(steps[-1], literal=f"{steps[-1].literal}%{literal}")
+            steps[-1] = steps[-1]._replace(literal=f"{steps[-1].literal}%{literal}")
         elif name == "t" and (layout := re.sub("^(begin|end)(:|$)", "", argument)):
             layout = _CLOCK_WORDS.get(layout, layout)
             steps.append(Step(_STATED_TIME, literal, strftime=layout, example=_EXAMPLE.strftime(layout)))
         elif name == "t":
-            steps[-1] = replace(steps[-1], literal=steps[-1].literal + "[")
+            steps[-1] = steps[-1]._replace(literal=steps[-1].literal + "[")
             steps.append(_step("%t", "]" + literal))
         elif argument:
             steps.append(_step(f"%{{{argument.lower()}}}{name}", literal))
@@ -136,11 +131,11 @@ def _merge(tokens: list[Step]) -> list[Step]:
         last = steps[-1]
         if last.strftime and token.strftime and not parts_of(last.strftime) & parts_of(token.strftime):
             strftime = last.strftime + last.literal + token.strftime
-            steps[-1] = replace(token, strftime=strftime, example=last.example + last.literal + token.example)
+            steps[-1] = token._replace(strftime=strftime, example=last.example + last.literal + token.example)
         elif last.literal == ":" and token.variable in _PORTS:
-            steps[-1] = replace(last, literal=token.literal, has_port=True)
+            steps[-1] = last._replace(literal=token.literal, has_port=True)
         elif not last.literal and token.variable not in _VARIABLES["path"]:
-            steps[-1] = replace(last, literal=token.literal)
+            steps[-1] = last._replace(literal=token.literal)
         else:
             steps.append(token)
     return steps
@@ -152,7 +147,7 @@ def _with_whole_time(steps: list[Step]) -> list[Step]:
     stated = steps[first].strftime
     for index, step in enumerate(steps):
         if stated and index > first and (parts := parts_of(step.strftime)) and not parts & parts_of(stated):
-            steps[first] = replace(steps[first], field="date")
-            steps[index] = replace(step, field="time", strftime=f"{stated} {step.strftime}")
+            steps[first] = steps[first]._replace(field="date")
+            steps[index] = step._replace(field="time", strftime=f"{stated} {step.strftime}")
             break
     return steps

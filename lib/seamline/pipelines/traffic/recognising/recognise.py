@@ -1,159 +1,229 @@
-"""Finds the format of an access log from its first lines."""
+"""Finds the way to read an access log from its first lines, and stops where two ways disagree."""
 
-import re
-from collections.abc import Iterable
+import copy
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
-from seamline.errors import notes
-from seamline.kernels.text import Spans
+from seamline.errors import SeamlineError, UsageError, excerpt, inert, notes
+from seamline.fields import Peer
+from seamline.kernels.text import OPEN_BRACE, Ints, Spans
 from seamline.options import TrafficOptions
-from seamline.parse.head import Head
-from seamline.parse.names import plain_name
-from seamline.pipelines.traffic.reading.values import read_counts
-from seamline.pipelines.traffic.recognising.formats import (
-    CADDY_EVENT,
-    Format,
-    JsonFormat,
-    PatternFormat,
-    TableFormat,
-    are_times_of_day,
-    may_be_header,
-)
-from seamline.pipelines.traffic.recognising.names import Given, check_given, describes_hits, match_names
-from seamline.pipelines.traffic.recognising.patterns import BUILT_IN, PREFIXES, VARIANTS, compile_pattern
-from seamline.pipelines.traffic.recognising.w3c import W3C_FIELDS, W3CFormat
+from seamline.parse.envelopes.kinds import Peeled
+from seamline.parse.envelopes.peeling import Wrapping, layers, peel
+from seamline.pipelines.traffic.recognising.extras import with_extras
+from seamline.pipelines.traffic.recognising.names import check_given
+from seamline.pipelines.traffic.recognising.proof import Layouts, Proof, Way
+from seamline.pipelines.traffic.recognising.proposals import Proposer, cells_in
+from seamline.pipelines.traffic.scanning.durations import read_durations
+from seamline.pipelines.traffic.scanning.formats import GIVEN, Format, PatternFormat
+from seamline.pipelines.traffic.scanning.named import NamedFormat
+from seamline.pipelines.traffic.scanning.peers import peer_kinds
 
 _SAMPLE_LINES = 100
-_SEVEN_COLUMNS = {"client": 0, "time": 3, "request": 4, "status": 5, "bytes": 6}
-_ADDRESS = re.compile(
-    rb"(?i)(?:\[?(?:\d+(?:\.\d+){3}|[\da-f]*:[\da-f]*:[\da-f:.]*)(?:%\w+)?\]?(?::\d+)?(?:, |$))+"
-)
-_HOST_NAME = re.compile(rb"(?i)(?=.*[a-z])[a-z\d][\w.-]*")
-_VIRTUAL_HOST = re.compile(rb'"?(?:[\w.*\x80-\xff-]*|\[[\da-fA-F:.]+\])(?::\d+)?"?')
-_YEAR = re.compile(rb"\d{4}")
-_CADDY_PATH = ("request", "uri")
-# Servers that log a header only for requests that have it, by the key of their path.
-_FORWARDED_KEYS = {
-    _CADDY_PATH: ("request", "headers", "X-Forwarded-For"),
-    ("RequestPath",): ("request_X-Forwarded-For",),
-}
-_USUAL_FORWARDED_KEY = ("http_x_forwarded_for",)
+_MOST_NAMES_TRIED = 6
+_MOST_VARIANTS = 16
 
 
-def recognise(lines: Spans, options: TrafficOptions, where: str) -> Format | None:
-    """One line or a header can be enough."""
-    if options.log_format:
-        variant = VARIANTS.get(options.log_format.lower())
-        return _pattern_format("--log-format", options.log_format, variant)
-    for start in range(0, lines.size, _SAMPLE_LINES):
-        sample = lines.take(slice(start, start + _SAMPLE_LINES))
-        head = Head.of(sample)
-        if any(W3C_FIELDS.match(line.encode()) for line in head.lines):
-            return W3CFormat(options.fields)
-        found = (
-            _json(head, lines, options.fields, where)
-            or _header(head, lines, start, options.fields, where)
-            or _pattern(sample)
-            or _seven_columns(head, where)
-        )
-        if options.fields and isinstance(found, PatternFormat):
-            notes.warning(f"{where}: --field is for CSV, JSON and W3C logs, not the {found.name} format")
-        if found:
-            return found
-    return None
+class Trial(NamedTuple):
+    way: Way
+    proof: Proof
 
 
-def _json(head: Head, lines: Spans, given: Given, where: str) -> Format | None:
-    objects = [
-        tuple(values) for values in head.objects() if not CADDY_EVENT.match(str(values.get(("logger",))))
-    ]
-    keys = list({path: None for paths in dict.fromkeys(objects) if _is_hit(paths, given) for path in paths})
-    if not keys:
+class Recognised(NamedTuple):
+    """A way that is not proven is the nearest miss. It reads no hit, but knows headings and names a cause."""
+
+    way: Way
+    is_proven: bool
+    cause: str = ""
+
+
+def recognise(
+    lines: Spans, options: TrafficOptions, wanted: Collection[str], where: str
+) -> Recognised | None:
+    """One line can be enough."""
+    nearest = None
+    for size in dict.fromkeys((min(_SAMPLE_LINES, lines.size), lines.size)):
+        sample = lines.take(slice(size))
+        trials = _Search(sample, options, where).trials()
+        if proven := [trial for trial in trials if trial.proof.holds]:
+            way = _refined(_only_reading(proven, sample, where), sample, wanted, where)
+            _check_options(way, sample, options, wanted, where)
+            return Recognised(way, is_proven=True)
+        nearest = max(trials, key=_nearness, default=None)
+    if nearest is None:
         return None
-    names = [".".join(path) for path in keys]
-    found = match_names(names, given, host_may_be_client=False)
-    check_given(names, {*found, "forwarded"}, given, where)
-    paths = {field: keys[index] for field, index in found.items()}
-    paths |= {field: tuple(name.split(".")) for field, name in given if field not in paths}
-    paths.setdefault("forwarded", _FORWARDED_KEYS.get(paths.get("path", ()), _USUAL_FORWARDED_KEY))
-    plain = JsonFormat(paths, has_loggers=paths.get("path") == _CADDY_PATH and ("logger",) in keys)
-    return replace(plain, has_date="date" in paths and _has_times_of_day(plain, lines))
+    if isinstance(log_format := nearest.way.format, NamedFormat) and options.fields:
+        check_given(log_format.naming.names, log_format.naming.columns, options.fields, where)
+    cause = nearest.proof.cause if len(nearest.proof.rows) else ""
+    return Recognised(nearest.way, is_proven=False, cause=cause)
 
 
-def _is_hit(paths: Iterable[tuple[str, ...]], given: Given) -> bool:
-    return describes_hits(match_names([".".join(path) for path in paths], given))
+class _Search:
+    """Tries what a sample suggests. Lines that are read inside an envelope suggest no pattern outside it."""
+
+    def __init__(self, sample: Spans, options: TrafficOptions, where: str) -> None:
+        self.sample, self.where = sample, where
+        self.proposer, self.layouts = Proposer.of(options), Layouts(options.times.time_format)
+        self.is_open = sample.ends > sample.starts
+        self.tried = list[Trial]()
+
+    def trials(self) -> list[Trial]:
+        self._inside(())
+        if not any(trial.proof.holds and trial.proof.has_status for trial in self.tried):
+            for cell in cells_in(self.sample):
+                self._inside((cell,))
+        for given in self.proposer.patterns(are_common=False) if self.proposer.log_format else ():
+            if not any(trial.proof.holds for trial in self.tried):  # its clients may be hashes
+                self._try((), Peeled.of(self.sample), [replace(given, tests_clients=False)])
+        return self.tried
+
+    def _inside(self, outer: Wrapping) -> None:
+        found = layers(peel(self.sample, outer).payload)
+        groups = [
+            ((*outer, *wrapping), layer.rows[places])
+            for layer in found
+            for wrapping, places in layer.wrappings()
+        ]
+        peeled = {wrapping: peel(self.sample, wrapping) for wrapping, _ in groups}
+        for wrapping, rows in reversed(groups):
+            self._by_lines(wrapping, peeled[wrapping], rows)
+        for wrapping, rows in groups:  # a row's first cells may look like an envelope
+            if len(rows := rows[self.is_open[rows]]):
+                formats = self.proposer.headed(peeled[wrapping].payload, rows, self.where)
+                if self._try(wrapping, peeled[wrapping], formats):
+                    break
+
+    def _by_lines(self, wrapping: Wrapping, peeled: Peeled, rows: Ints) -> None:
+        proposer, lines = self.proposer, peeled.payload
+        if (unread := lines.take(rows[self.is_open[rows]])).size:
+            self._try(wrapping, peeled, _fitting(proposer.patterns(are_common=False), unread))
+        if (unread := lines.take(rows[self.is_open[rows]])).size:
+            is_chosen = (
+                self._try(wrapping, peeled, _fitting(proposer.patterns(are_common=True), unread))
+                and proposer.only
+            )
+            variants = sorted(
+                proposer.variants(unread, must_be_sure=False), key=lambda variant: -len(variant.rows)
+            )
+            known = {_shape(trial.way.format) for trial in self.tried if trial.way.wrapping == wrapping}
+            new = [variant.format for variant in variants if _shape(variant.format) not in known]
+            self._try(wrapping, peeled, [] if is_chosen else new[:_MOST_VARIANTS])
+        is_keyed = self.is_open[rows] | (lines.data[lines.starts[rows]] == OPEN_BRACE)
+        are_stamped = bool((peeled.stamp.ends > peeled.stamp.starts)[rows].any())
+        keyed = proposer.keyed(lines.take(rows[is_keyed]), are_stamped, also_together=True)
+        self._try(wrapping, peeled, (proposal.format for proposal in islice(keyed, _MOST_VARIANTS)))
+
+    def _try(self, wrapping: Wrapping, peeled: Peeled, formats: Iterable[Format]) -> bool:
+        """Return whether any holds."""
+        trials = [
+            Trial(Way(wrapping, each), proof)
+            for first in formats
+            for each, proof in self._proofs(first, peeled)
+        ]
+        self.tried += trials
+        for _, proof in trials:
+            self.is_open[proof.rows[proof.passed]] &= not proof.holds
+        return any(proof.holds for _, proof in trials)
+
+    def _proofs(self, log_format: Format, peeled: Peeled) -> Iterator[tuple[Format, Proof]]:
+        """A format, and then with the next name for each field that fails."""
+        for _ in range(_MOST_NAMES_TRIED):
+            proof = Proof(
+                copy.copy(log_format) if log_format.needs_order else log_format, peeled, self.layouts
+            )
+            yield log_format, proof
+            failed = proof.weakest if isinstance(log_format, NamedFormat) and len(proof.rows) else None
+            if not (other := failed and log_format.without(failed)):
+                return
+            log_format = other
 
 
-def _header(head: Head, lines: Spans, start: int, given: Given, where: str) -> Format | None:
-    likely = (row for row, text in enumerate(head.lines) if given or may_be_header(text.encode()))
-    for line, mark, names in head.headers(likely):
-        row, delimiter, columns = start + line, ord(mark), match_names(names, given)
-        if not describes_hits(columns):
+def _fitting(formats: Iterable[PatternFormat], lines: Spans) -> list[PatternFormat]:
+    return [each for each in formats if each.may_read(lines)]
+
+
+def _shape(log_format: Format) -> object:
+    steps = log_format.steps if isinstance(log_format, PatternFormat) else ()
+    return tuple((step.field, step.literal) for step in steps)
+
+
+def _nearness(trial: Trial) -> tuple[int, ...]:
+    log_format = trial.way.format
+    has_header = log_format.has_headings or log_format.needs_order
+    timed = int(np.count_nonzero(trial.proof.checks["time"]))
+    return timed, has_header, -len(trial.way.wrapping) * has_header, len(trial.proof.rows)
+
+
+def _fullness(trial: Trial) -> tuple[object, ...]:
+    fields = trial.proof.scan.fields
+    return trial.proof.reach, "bytes" in fields, "forwarded" in fields
+
+
+def _only_reading(proven: list[Trial], sample: Spans, where: str) -> Trial:
+    best = max(proven, key=_fullness)
+    for other in proven:
+        # The order of preference among a field's names is settled.
+        is_renamed = (
+            isinstance(best.way.format, NamedFormat) and other.way.format.name == best.way.format.name
+        )
+        if other is best or is_renamed or other.proof.reach != best.proof.reach:
             continue
-        check_given(names, columns, given, where)
-        undated = {field: column for field, column in columns.items() if field != "date"}
-        if "date" not in columns:
-            has_date = False
-        elif row + 1 < lines.size:
-            has_date = _has_times_of_day(TableFormat(delimiter, undated), lines.take(slice(row + 1, None)))
-        else:
-            has_date = plain_name(names[columns["time"]]) in ("time", "timelocal", "timeutc")
-        headings = frozenset(map(lines.item, range(row + 1)))
-        return TableFormat(delimiter, columns if has_date else undated, where, headings)
-    return None
-
-
-def _has_times_of_day(undated: Format, lines: Spans) -> bool:
-    fields, matched = undated.scan(lines.take(slice(10 * _SAMPLE_LINES)), ("time", "request", "path"))
-    return are_times_of_day(fields["time"].take(matched))
-
-
-def _pattern(sample: Spans) -> Format | None:
-    """A line that follows one pattern may follow another by accident, but not with a likely client."""
-    best, most = None, 0
-    for prefix in PREFIXES:
-        for name, text in BUILT_IN.items():
-            candidate = _pattern_format(name, text, VARIANTS.get(name), prefix)
-            if (points := _points(candidate, sample)) > most:
-                best, most = candidate, points
-            if most == 4 * sample.size:
-                return best
+        ours, theirs = (trial.proof.rows[trial.proof.passed] for trial in (best, other))
+        for row in np.intersect1d(ours, theirs)[:_SAMPLE_LINES].tolist():
+            one, two = (
+                trial.proof.values(int(np.searchsorted(trial.proof.rows, row))) for trial in (best, other)
+            )
+            if any(one[name] != two[name] for name in one.keys() & two.keys()):
+                raise SeamlineError(
+                    f"{where}:{row + 1}: the line can be read in two ways; give the option of the right one: "
+                    f"{excerpt(sample.item(row), 200)}{_choice(best.way, one)}{_choice(other.way, two)}"
+                )
     return best
 
 
-def _pattern_format(name: str, text: str, variant: str | None, prefix: str = "") -> Format:
-    return PatternFormat(
-        name, compile_pattern(prefix + text), compile_pattern(prefix + variant) if variant else ()
+def _choice(way: Way, values: dict[str, bytes | int]) -> str:
+    shown = (
+        f"{name} {value if isinstance(value, int) else excerpt(value)}" for name, value in values.items()
     )
+    return f"\n  {', '.join(shown)}: {inert(way.format.option)}"
 
 
-def _points(candidate: Format, sample: Spans) -> int:
-    fields, matched = candidate.scan(sample, ("time", "client", "status", "bytes", "host"))
-    if not matched.any():
-        return 0
-    hosts = fields.get("host", sample.blank())
-    if not any(_VIRTUAL_HOST.fullmatch(hosts.item(row)) for row in np.flatnonzero(matched).tolist()):
-        return 0  # that word is a prefix, such as Docker's stamp
-    rows = np.flatnonzero(
-        matched & (read_counts(fields["status"]) >= 0) & (read_counts(fields["bytes"]) >= 0)
-    )
-    clients = [fields["client"].item(row) for row in rows.tolist() if _YEAR.search(fields["time"].item(row))]
-    return sum(
-        4 if _ADDRESS.fullmatch(client) else 2 + (b"." in client) if _HOST_NAME.fullmatch(client) else 1
-        for client in clients
-    )
+def _refined(trial: Trial, sample: Spans, wanted: Collection[str], where: str) -> Way:
+    way, proof = trial
+    if not isinstance(way.format, PatternFormat):
+        return way
+    lines = peel(sample.take(proof.rows[proof.passed]), way.wrapping).payload
+    return way._replace(format=with_extras(way.format, lines, wanted, where))
 
 
-def _seven_columns(head: Head, where: str) -> Format | None:
-    """The Common Log Format as CSV, without its header."""
-    for mark in head.delimiters():
-        for cells in head.rows(mark):
-            if (
-                len(cells) >= 7
-                and re.fullmatch(r"[A-Z]+ \S.*", cells[4])
-                and re.fullmatch(r"\d{3}", cells[5])
-            ):
-                return TableFormat(ord(mark), _SEVEN_COLUMNS, where)
-    return None
+def _check_options(
+    way: Way, sample: Spans, options: TrafficOptions, wanted: Collection[str], where: str
+) -> None:
+    """Stop where an option would do nothing."""
+    log_format = way.format
+    if isinstance(log_format, NamedFormat):
+        check_given(log_format.naming.names, log_format.naming.columns, options.fields, where)
+    elif options.fields and isinstance(log_format, PatternFormat) and log_format.name != GIVEN:
+        notes.warning(f"{where}: --field is for CSV, JSON and W3C logs, not the {log_format.name} format")
+    latency = dict(options.fields).get("latency")
+    if "forwarded" not in wanted and not latency:
+        return
+    scan = way._replace(format=copy.copy(log_format)).scan(sample, {*wanted, "client", "latency"})
+    scan = scan.take(np.flatnonzero(scan.matched))
+    clients = scan.fields.get("client", scan.fields["time"].blank())
+    if "forwarded" in wanted and "forwarded" not in scan.fields and Peer.CHAIN not in peer_kinds(clients):
+        option = "--log-format" if isinstance(log_format, PatternFormat) else "--field forwarded=NAME"
+        raise SeamlineError(
+            f"{where}: --trusted-proxies needs a forwarded-for field, and the first lines show none; "
+            f"if the log has one, name it with {option}"
+        )
+    if latency and "latency" in scan.fields and not isinstance(log_format, PatternFormat):
+        read, numbers = (read_durations(scan.fields["latency"], unit) for unit in (scan.unit, 1))
+        if np.isnan(read).all() and not np.isnan(numbers).all():
+            raise UsageError(
+                f"{where}: give the latency's unit, as in --field latency={latency}:ms (s, ms, us or ns)"
+            )

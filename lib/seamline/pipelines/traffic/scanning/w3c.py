@@ -3,42 +3,49 @@
 import contextlib
 import functools
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import numpy as np
 
-from seamline.kernels.text import HASH, QUOTE, SPACE, TAB, Spans, concatenate, repeated, spans_of
+from seamline.kernels.text import HASH, QUOTE, SPACE, TAB, Array, Spans, concatenate, repeated, spans_of
 from seamline.parse.layouts import ANY_TIME, compile_layout
 from seamline.parse.stamps import parse_stamps
 from seamline.parse.zones import midnights
-from seamline.pipelines.traffic.recognising.formats import (
-    Format,
-    Scan,
-    TableFormat,
-    are_times_of_day,
-    scan_steps,
-    with_date,
-)
-from seamline.pipelines.traffic.recognising.names import Given, describes_hits, match_names
+from seamline.pipelines.traffic.recognising.names import Given, Naming, describes_hits, naming_of
 from seamline.pipelines.traffic.recognising.patterns import Step
+from seamline.pipelines.traffic.scanning.formats import Format, Scan, are_times_of_day, with_date
+from seamline.pipelines.traffic.scanning.named import TableFormat
+from seamline.pipelines.traffic.scanning.pattern_scan import scan_pattern
 
 W3C_FIELDS = re.compile(rb"(?im)^(?:\xef\xbb\xbf)?#Fields:")
 _W3C_DATE = re.compile(rb"(?i)#(?:Start-)?Date:\s*(\S+)")
 _W3C_DATE_LAYOUTS = ("%Y-%m-%d", "%d-%b-%Y")
 
 
-@dataclass
+@dataclass(eq=False)
 class W3CFormat(Format):
     """Directives say what the lines after them hold, so lines must come in order."""
 
     given: Given
-    columns: Mapping[str, int] | None = None
+    naming: Naming | None = None
     date: bytes = b""
     days: int = 0  # since that date
     last_time: int | None = None  # of day, in seconds
-    name = "W3C"
+    name = "w3c"
+    needs_order = True
+
+    @property
+    def dialect(self) -> str:
+        return self.naming.dialect if self.naming else ""
+
+    @property
+    def tested(self) -> frozenset[str]:
+        return super().tested - {"host", *dict(self.given)} | {"time", "status", "bytes"}
+
+    def describe(self) -> str:
+        return self.naming.describe() if self.naming else ""
 
     def scan(self, lines: Spans, wanted: Collection[str]) -> Scan:
         directives = np.flatnonzero((lines.data[lines.starts] == HASH) | (lines.data[lines.starts] == 0xEF))
@@ -46,15 +53,15 @@ class W3CFormat(Format):
         for row in directives.tolist():
             line = lines.item(row)
             fields, date = W3C_FIELDS.match(line), _W3C_DATE.match(line)
-            columns = _columns(line[fields.end() :], tuple(self.given)) if fields else self.columns
+            naming = _naming(line[fields.end() :], tuple(self.given)) if fields else self.naming
             below = lines.item(min(row + 1, lines.size - 1))
             had_tabs, has_tabs = has_tabs, has_tabs if below.startswith(b"#") else TAB in below
             # Joined files repeat their directives often, so a run ends only where its reading changes.
-            is_new_day = date and "date" not in (columns or ())
-            if row > start and (columns != self.columns or has_tabs != had_tabs or is_new_day):
+            is_new_day = date and not (naming and "date" in naming.columns)
+            if row > start and (naming != self.naming or has_tabs != had_tabs or is_new_day):
                 scans.append(self._scan_run(lines.take(slice(start, row)), wanted))
                 start = row
-            self.columns = columns
+            self.naming = naming
             if date:
                 self.date, self.days, self.last_time = date[1], 0, None
         scans.append(self._scan_run(lines.take(slice(start, None)), wanted))
@@ -65,26 +72,27 @@ class W3CFormat(Format):
                 for name in names
             },
             np.concatenate([scan.matched for scan in scans]),
+            np.repeat([scan.unit for scan in scans], [len(scan.matched) for scan in scans]),
         )
 
     def _scan_run(self, lines: Spans, wanted: Collection[str]) -> Scan:
-        if self.columns is None:
+        if self.naming is None:
             return Scan({}, np.zeros(lines.size, np.bool_))
+        columns = self.naming.columns
         longest = lines.item(int(np.argmax((lines.ends - lines.starts) * (lines.data[lines.starts] != HASH))))
-        has_tabs = longest.count(TAB) >= max(self.columns.values())
-        delimiter = TAB if has_tabs else SPACE
-        scan = TableFormat(delimiter, self.columns).scan(lines, wanted)
+        delimiter = TAB if longest.count(TAB) >= max(columns.values()) else SPACE
+        scan = TableFormat(self.naming, delimiter).scan(lines, wanted)
         # IIS quotes nothing, so a quote that opens a client's text may never be closed.
         failed = np.flatnonzero(~scan.matched).tolist()
         rows = np.array([row for row in failed if QUOTE in lines.item(row)])
         if len(rows):
-            scan = scan.amended(
-                rows, scan_steps(lines.take(rows), _unquoted(delimiter, self.columns), wanted)
+            fields, matched = scan_pattern(
+                lines.take(rows), _unquoted(delimiter, self.naming), {*wanted, "date"}
             )
-        fields, matched = scan
-        if "date" not in self.columns and self.date and are_times_of_day(fields["time"]):
-            fields = with_date(fields | {"date": self._dates(fields["time"])})
-        return Scan(fields, matched)
+            scan = _amended(scan, rows, Scan(with_date(fields), matched))
+        if "date" not in columns and self.date and are_times_of_day(scan.fields["time"]):
+            return scan._replace(fields=with_date(scan.fields | {"date": self._dates(scan.fields["time"])}))
+        return scan
 
     def _dates(self, times: Spans) -> Spans:
         """The date of the last directive, moved on at each midnight."""
@@ -102,9 +110,18 @@ class W3CFormat(Format):
 
 
 @functools.lru_cache(64)
-def _columns(names: bytes, given: Given) -> Mapping[str, int] | None:
-    columns = match_names(names.decode(errors="replace").split(), given)
-    return columns if describes_hits(columns) else None
+def _naming(names: bytes, given: Given) -> Naming | None:
+    naming = naming_of(tuple(names.decode(errors="replace").split()), given)
+    return naming if describes_hits(naming.columns) else None
+
+
+def _amended(scan: Scan, rows: Array, again: Scan) -> Scan:
+    """A scan, with the rows that another scan of just those rows has matched."""
+    order, matched = np.arange(len(scan.matched)), scan.matched.copy()
+    order[rows[again.matched]] = len(order) + np.flatnonzero(again.matched)
+    matched[rows] |= again.matched
+    both = {name: concatenate([spans, again.fields[name]]) for name, spans in scan.fields.items()}
+    return Scan({name: spans.take(order) for name, spans in both.items()}, matched, scan.unit)
 
 
 def _later(date: bytes, days: int) -> bytes:
@@ -115,10 +132,11 @@ def _later(date: bytes, days: int) -> bytes:
     return b"" if days else date
 
 
-def _unquoted(delimiter: int, columns: Mapping[str, int]) -> tuple[Step, ...]:
+def _unquoted(delimiter: int, naming: Naming) -> tuple[Step, ...]:
     """The steps that cut a row at every delimiter."""
-    fields = {column: field for field, column in columns.items()}
-    return (
-        Step(""),
-        *(Step("$cell", chr(delimiter), fields.get(column, "")) for column in range(max(fields) + 1)),
+    fields = {column: field for field, column in naming.columns.items()}
+    cells = (
+        Step("$cell", chr(delimiter), fields.get(column, ""), is_required=column == naming.last_required)
+        for column in range(max(fields) + 1)
     )
+    return Step(""), *cells

@@ -1,0 +1,160 @@
+"""Finds the optional fields that a sample has after Combined's size, or among HAProxy's captured headers."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from seamline.errors import SeamlineError, excerpt
+from seamline.fields import UNITS, Peer
+from seamline.kernels.text import Spans, spans_of
+from seamline.pipelines.traffic.recognising.catalogue import COMMON_FAMILY
+from seamline.pipelines.traffic.recognising.names import naming_of
+from seamline.pipelines.traffic.recognising.patterns import REST
+from seamline.pipelines.traffic.scanning.formats import PatternFormat
+from seamline.pipelines.traffic.scanning.pattern_scan import scan_pattern
+from seamline.pipelines.traffic.scanning.peers import peer_kinds
+
+_VARIABLES = {"referrer": "$http_referer", "agent": "$http_user_agent", "forwarded": "$http_x_forwarded_for"}
+_DURATIONS = {
+    UNITS["s"]: "$request_time",
+    **{UNITS[unit]: f"$duration_{unit}" for unit in ("ms", "us", "ns")},
+}
+_VALUE = re.compile(r'([\w.-]+=)?(?:"((?:[^"\\]|\\.)*+)"?|\[([^\]]*)\](?!\S)|((?:[^\s,]+, )*\S+))')
+_MARKS = {2: '"{}"', 3: "[{}]", 4: "{}"}  # by the group of _VALUE
+_CAPTURES = re.compile(r"\{([^}]*)\}")
+_URL = re.compile(r"[a-z][a-z+-]*://")
+_AGENT = re.compile(r"[A-Za-z][\w .!-]*/v?\d")
+_WITH_UNIT = re.compile(r"[\d.]+(?:[nuµm]?s)$")
+_MOST_COLUMNS = 64
+
+
+class _Column(NamedTuple):
+    frame: str  # its text in a pattern, with {} for the variable
+    values: list[str]  # but for those that say none
+
+    def is_mostly(self, shape: re.Pattern[str]) -> bool:
+        return 2 * sum(bool(shape.match(value)) for value in self.values) > len(self.values)
+
+    def has_addresses(self, *kinds: Peer) -> bool:
+        found = peer_kinds(spans_of([value.encode() for value in self.values])).tolist()
+        return 2 * sum(kind in kinds for kind in found) > len(found)
+
+
+def with_extras(plain: PatternFormat, lines: Spans, wanted: Collection[str], where: str) -> PatternFormat:
+    """The format with a pattern for the rest of these lines, if a field that may be there is wanted."""
+    if plain.name not in (*COMMON_FAMILY, "haproxy") or not {*_VARIABLES, "latency"}.intersection(wanted):
+        return plain
+    spans = scan_pattern(lines, plain.steps, [REST])[0][REST]
+    rests = [spans.item(row).decode(errors="replace") for row in range(spans.size)]
+    is_captured = plain.name == "haproxy"
+    columns = _captures(rests) if is_captured else _columns(rests)
+    names = (
+        _by_values(columns) if is_captured else _by_place(columns, _by_values(columns) | _by_keys(columns))
+    )
+    forwarded = _forwarded(columns, names)
+    if len({tuple(columns[at].values) for at in forwarded}) > 1 and "forwarded" in wanted:
+        choices = "".join(
+            f"\n  {excerpt(columns[at].values[0])}: --log-format "
+            f"'{replace(plain, rest=_pattern(columns, names | {'forwarded': at}, is_captured)).describe()}'"
+            for at in forwarded
+        )
+        raise SeamlineError(f"{where}: several fields may be the forwarded-for field; pick one{choices}")
+    names |= {"forwarded": forwarded[0]} if forwarded else {}
+    return replace(plain, rest=_pattern(columns, names, is_captured))
+
+
+def _columns(rests: Sequence[str]) -> list[_Column]:
+    """At each place, the most usual kind of value in the lines that agree so far."""
+    rows = [
+        [
+            ((found[1] or "") + _MARKS[found.lastindex or 0], found[found.lastindex or 0])
+            for found in _VALUE.finditer(rest)
+        ]
+        for rest in rests
+    ]
+    columns = list[_Column]()
+    while (rows := [row for row in rows if len(row) > len(columns)]) and len(columns) < _MOST_COLUMNS:
+        place = len(columns)
+        frame = Counter(row[place][0] for row in rows).most_common(1)[0][0]
+        rows = [row for row in rows if row[place][0] == frame]
+        columns.append(_column(frame, [row[place][1] for row in rows]))
+    return columns or [_column('"{}"', []), _column('"{}"', [])]  # a Common log may become Combined
+
+
+def _captures(rests: Sequence[str]) -> list[_Column]:
+    rows = [found[1].split("|") for found in map(_CAPTURES.search, rests) if found]
+    width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
+    return [
+        _column("{}", list(values))
+        for values in zip(*(row for row in rows if len(row) == width), strict=True)
+    ]
+
+
+def _column(frame: str, values: list[str]) -> _Column:
+    return _Column(frame, [value for value in values if value not in ("", "-")])
+
+
+def _by_values(columns: Sequence[_Column]) -> dict[str, int]:
+    names = dict[str, int]()
+    for at, column in enumerate(columns):
+        for name, shape in (("agent", _AGENT), ("referrer", _URL), ("latency", _WITH_UNIT)):
+            is_upstream = name == "referrer" and at > names.get("agent", at) + 1
+            if "=" not in column.frame and not is_upstream and column.is_mostly(shape):
+                names.setdefault(name, at)
+        # Kubernetes' ingress-nginx has the request's length and time before the upstream's name.
+        is_seconds = column.frame == "{}" and column.is_mostly(re.compile(r"\d+\.\d{3}$"))
+        if is_seconds and [other.frame for other in columns[at - 2 : at + 2]] == ['"{}"', "{}", "{}", "[{}]"]:
+            names.setdefault("seconds", at)
+    return names
+
+
+def _by_keys(columns: Sequence[_Column]) -> dict[str, int]:
+    naming = naming_of(tuple(column.frame.rpartition("=")[0] for column in columns))
+    names = {name: at for name, at in naming.columns.items() if name in _VARIABLES}
+    if "agent" in names and columns[names["agent"]].has_addresses(Peer.WITH_PORT, Peer.CHAIN):
+        del names["agent"]  # `ua` also stands for the upstream's address
+    return names
+
+
+def _by_place(columns: Sequence[_Column], names: dict[str, int]) -> dict[str, int]:
+    """Where values do not tell, the referrer and the agent are neighbours in quotes."""
+    free = [
+        at
+        for at, column in enumerate(columns)
+        if column.frame == '"{}"'
+        and at not in names.values()
+        and not column.has_addresses(Peer.ADDRESS, Peer.CHAIN)
+    ]
+    if "agent" not in names and "referrer" not in names and free:
+        names["referrer"] = free[0]
+    if "agent" not in names and names.get("referrer", -2) + 1 in free:
+        names["agent"] = names["referrer"] + 1
+    if "referrer" not in names and names.get("agent", 0) - 1 in free:
+        names["referrer"] = names["agent"] - 1
+    return names
+
+
+def _forwarded(columns: Sequence[_Column], names: dict[str, int]) -> list[int]:
+    """The columns that may be it. Its usual place, as in nginx's `main`, is in quotes after the agent."""
+    if "forwarded" in names:
+        return [names["forwarded"]]
+    free = [at for at, column in enumerate(columns) if "=" not in column.frame and at not in names.values()]
+    found = [at for at in free if columns[at].has_addresses(Peer.ADDRESS, Peer.CHAIN)]
+    usual = names.get("agent", -2) + 1
+    if usual in free and columns[usual].frame == '"{}"':
+        is_unused = not (columns[usual].values or found)
+        if is_unused or columns[usual].has_addresses(Peer.ADDRESS, Peer.CHAIN, Peer.WITH_PORT):
+            return [usual]
+    return found
+
+
+def _pattern(columns: Sequence[_Column], names: dict[str, int], is_captured: bool) -> str:
+    known = _VARIABLES | {"latency": "$duration", "seconds": "$request_time"}
+    variables = {at: known[name] for name, at in names.items()}
+    naming = naming_of(tuple(column.frame.rpartition("=")[0] for column in columns))
+    if naming.unit:
+        variables[naming.columns["latency"]] = _DURATIONS[naming.unit]
+    texts = [column.frame.format(variables.get(at, "$field")) for at, column in enumerate(columns)]
+    return ("$more{" + "|".join(texts) + "} " if texts else "") if is_captured else " ".join(texts)

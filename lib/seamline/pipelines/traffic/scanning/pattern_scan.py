@@ -1,0 +1,216 @@
+"""The scanner for lines that follow a log format string."""
+
+import functools
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from seamline.kernels.compiled import inline, kernel
+from seamline.kernels.machine import byte, word
+from seamline.kernels.text import (
+    BACKSLASH,
+    COLON,
+    COMMA,
+    DASH,
+    ESCAPE,
+    PLUS,
+    QUOTE,
+    SPACE,
+    ZERO,
+    Array,
+    Bytes,
+    Ints,
+    Spans,
+    find,
+    ints,
+    is_digit,
+    padded,
+    peek,
+    same,
+    skip_blanks,
+)
+from seamline.pipelines.traffic.recognising.patterns import REST, Step
+
+_MAY_END, _HAS_PORT, _BEFORE_STATUS, _BEFORE_PATH, _HAS_GROUPS = 1, 2, 4, 8, 16
+_IS_WORD, _IS_NUMBER, _IS_REST = 32, 64, 128
+_GROUP_MARK = int.from_bytes(b" : ", "little")  # nginx puts it between the upstreams of a redirect
+_SPACED_FIELDS = ("request", "time", "agent")
+_NOWHERE = -1
+_BATCH = 128  # lines that stay in the first cache
+
+
+class _Rule(NamedTuple):
+    """One step as numbers. A program has a row of them for each step."""
+
+    slot: int  # of its field, or the spare one
+    stop: int  # the literal's first byte
+    other: int  # a second byte to stop at: an escape, or the space that ends a word
+    head: int  # the literal's first eight bytes
+    mask: int
+    offset: int  # of the whole literal among the literals
+    size: int
+    inside: int  # how often the variable itself holds the literal
+    flags: int
+
+
+class _Batch(NamedTuple):
+    """Some lines as one step sees them."""
+
+    places: Ints  # how far each has been read
+    ends: Ints
+    firsts: Ints  # of the variable's text
+    lasts: Ints
+    took: Array
+
+
+def scan_pattern(
+    lines: Spans, steps: tuple[Step, ...], wanted: Collection[str]
+) -> tuple[dict[str, Spans], Array]:
+    """The wanted fields of each line, and which lines follow the pattern through its last required step."""
+    fields = tuple(step.field for step in steps if step.field in wanted)
+    program, literals, required = _program(steps, fields)
+    bounds = ints((len(fields) + 2, 2, lines.size))  # then a spare pair, and the places
+    took = np.ones((2, lines.size), np.bool_)  # the last required step, and the last optional one
+    _scan(*lines, program, literals, required, bounds, took)
+    return {field: Spans(lines.data, *bounds[slot]) for slot, field in enumerate(fields)}, took[0]
+
+
+@functools.lru_cache(256)
+def _program(pattern: tuple[Step, ...], fields: tuple[str, ...]) -> tuple[Ints, Bytes, int]:
+    required = 1 + max((index for index, step in enumerate(pattern) if step.is_required), default=0)
+    steps = _with_optional_literals(pattern, required)
+    needed = max([required, *(index + 1 for index, step in enumerate(steps) if step.field in fields)])
+    rows, literals = [], b""
+    for index, step in enumerate(steps[:needed]):
+        literal, flags = step.literal.encode(), _flags(step)
+        if index and index >= required - 1:  # what comes next may be missing, or something else
+            flags |= _IS_REST * (step.field == REST and not literal)
+            literal = literal or (b"\n" if step.field in _SPACED_FIELDS else b" ")
+            literal = literal if index + 1 < needed else literal[:1]
+            flags |= _MAY_END * (literal[0] != QUOTE or step.field == "agent")
+        elif index and not literal:
+            literal, flags = b"/", flags | _BEFORE_PATH
+        elif index and literal.startswith(b'"') and steps[index + 1].field == "status":
+            flags |= _BEFORE_STATUS
+        first = literal[0] if literal else 0
+        other = SPACE if step.is_word else BACKSLASH if first == QUOTE else first
+        head, mask = (
+            int.from_bytes(text[:8].ljust(8, b"\0"), "little", signed=True)
+            for text in (literal, b"\xff" * len(literal))
+        )
+        slot = fields.index(step.field) if step.field in fields else len(fields)
+        rows.append(
+            _Rule(slot, first, other, head, mask, len(literals), len(literal), step.literals_inside, flags)
+        )
+        literals += literal
+    return np.array(rows, np.int64), padded(literals), required
+
+
+def _with_optional_literals(pattern: tuple[Step, ...], required: int) -> list[Step]:
+    """The last required variable and later quoted ones end at one byte. The rest is a step of its own."""
+    steps = []
+    for index, step in enumerate(pattern):
+        is_cut = index == required - 1 or (index >= required and step.literal.startswith('"'))
+        if index and is_cut and step.literal[1:]:
+            steps += [step._replace(literal=step.literal[:1]), Step("", step.literal[1:])]
+        else:
+            steps.append(step)
+    return steps
+
+
+def _flags(step: Step) -> int:
+    has_groups = step.variable.startswith("$upstream_") and not step.literal.startswith(" :")
+    flags = {
+        _HAS_PORT: step.has_port,
+        _HAS_GROUPS: has_groups,
+        _IS_WORD: step.is_word,
+        _IS_NUMBER: step.is_number,
+    }
+    return sum(flag for flag, is_set in flags.items() if is_set)
+
+
+@inline
+def _rule_of(program: Ints, step: int) -> _Rule:
+    row = program[step]
+    return _Rule(row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7], row[8])
+
+
+@inline
+def _literal_at(data: Bytes, at: int, end: int, rule: _Rule, literals: Bytes) -> bool:
+    if (at + rule.size > end) | (word(data, at) & rule.mask != rule.head):
+        return False
+    return bool(rule.size <= 8 or same(data, at, literals, rule.offset, rule.size))
+
+
+@inline
+def _variable_end(data: Bytes, at: int, end: int, rule: _Rule, literals: Bytes) -> int:
+    """Where the rule's literal is, or `end`. A word that ends before its literal gives _NOWHERE."""
+    inside = rule.inside
+    while True:
+        at = find(data, at, end, rule.stop, rule.other)
+        if at >= end:
+            break
+        if not _literal_at(data, at, end, rule, literals):
+            if rule.flags & _IS_WORD and byte(data, at) == SPACE and byte(data, max(at - 1, 0)) != COMMA:
+                return _NOWHERE
+            at += byte(data, at) == BACKSLASH
+        elif inside:
+            inside -= 1
+        elif rule.flags & _BEFORE_STATUS:  # old servers left quotes in requests unescaped
+            after = peek(data, at + rule.size, end)
+            if is_digit(after) or after == DASH:
+                break
+        elif rule.flags & _HAS_GROUPS and word(data, at) & 0xFFFFFF == _GROUP_MARK:
+            at += 2
+        elif rule.head != SPACE or at == 0 or byte(data, at - 1) != COMMA:  # not within a list
+            break
+        at += 1
+    return at
+
+
+@inline
+def _take_step(data: Bytes, batch: _Batch, rule: _Rule, literals: Bytes) -> None:
+    """Move each line past one variable and its literal. A line that has none goes to its end."""
+    for row in range(len(batch.places)):
+        at, end = batch.places[row], batch.ends[row]
+        took = at < end and byte(data, at) != ESCAPE  # colour codes are an envelope
+        if took and rule.flags & _IS_NUMBER:
+            at = skip_blanks(data, at, end)
+            took = PLUS <= byte(data, at) <= ZERO + 9
+        last = stop = end if rule.flags & _IS_REST else _variable_end(data, at, end, rule, literals)
+        took = took and stop != _NOWHERE and (stop < end or rule.flags & _MAY_END != 0)
+        if not took:
+            at = last = stop = end
+        while rule.flags & _HAS_PORT and last > at and peek(data, last, stop) != COLON:
+            last -= 1
+        batch.firsts[row], batch.lasts[row], batch.took[row] = at, last, took
+        batch.places[row] = stop if rule.flags & _BEFORE_PATH else stop + rule.size
+
+
+@kernel
+def _scan(
+    data: Bytes,
+    starts: Ints,
+    ends: Ints,
+    program: Ints,
+    literals: Bytes,
+    required: int,
+    bounds: Ints,
+    took: Array,
+) -> None:
+    """Each step runs over a batch of lines, so that its rule stays in registers and no line waits."""
+    opening, places = _rule_of(program, 0), bounds[-1, 0]
+    for low in range(0, len(starts), _BATCH):
+        rows = slice(low, low + _BATCH)
+        for row in range(low, min(low + _BATCH, len(starts))):
+            at = skip_blanks(data, starts[row], ends[row])
+            opens = _literal_at(data, at, ends[row], opening, literals)
+            places[row - low] = at + opening.size if opens else ends[row]
+        for step in range(1, len(program)):
+            rule = _rule_of(program, step)
+            firsts, lasts = bounds[rule.slot, 0][rows], bounds[rule.slot, 1][rows]
+            batch = _Batch(
+                places[: len(firsts)], ends[rows], firsts, lasts, took[int(step >= required)][rows]
+            )
+            _take_step(data, batch, rule, literals)
