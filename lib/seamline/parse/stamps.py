@@ -11,6 +11,7 @@ from seamline.kernels.text import (
     COLON,
     COMMA,
     OPEN_BRACKET,
+    SLASH,
     SPACE,
     Array,
     Bytes,
@@ -93,26 +94,27 @@ def parse_stamps(spans: Spans, layout: Layout, whole: bool) -> Stamps:
 
 @inline
 def _read_own_zone(data: Bytes, at: int, end: int, argument: int) -> tuple[int, int, int, int]:
-    """As `read_zone`, and where it begins. A zone is no part of the message if a bracket closes after it."""
+    """As `read_zone`, and where it begins. A region, or a zone before `]`, is never part of the message."""
     is_bracketed = peek(data, at, end) == OPEN_BRACKET
     start = at + 1 if is_bracketed else skip_spaces(data, at, end)
     if start == at:
         after, offset, kind = read_zone(data, at, end)
         return after, offset, kind, at
     is_loose = argument & SPACED and not is_bracketed
-    if is_loose or _closes_soon(data, start, end):
+    if is_loose or _may_be_zone(data, start, end):
         after, offset, kind = read_zone(data, start, end)
         is_closed = after != FAILED and peek(data, after, end) == CLOSE_BRACKET
-        if is_loose or (is_closed and (kind == REGIONAL or not is_bracketed)):
+        is_own = (is_closed and kind == REGIONAL) if is_bracketed else (is_closed or kind == REGIONAL)
+        if is_loose or is_own:
             return after + is_bracketed, offset, kind, start
     return FAILED, 0, ZONELESS, at
 
 
 @inline
-def _closes_soon(data: Bytes, at: int, end: int) -> bool:
-    """Whether the word at a position ends in a bracket: a quick test, since most lines fail it."""
-    closing, spaces = matches(data, at, CLOSE_BRACKET), matches(data, at, SPACE)
-    return at < end and trailing_zeros(closing) < trailing_zeros(spaces)
+def _may_be_zone(data: Bytes, at: int, end: int) -> bool:
+    """Whether the word at a position has a slash or a closing bracket: a quick test that most lines fail."""
+    marks = matches(data, at, CLOSE_BRACKET) | matches(data, at, SLASH)
+    return at < end and trailing_zeros(marks) < trailing_zeros(matches(data, at, SPACE))
 
 
 @inline

@@ -92,3 +92,15 @@ def test_scratch_files_are_private_and_go_when_the_run_is_stopped(tmp_path, numb
         process.stdin.close()
         assert process.wait(60) == 128 + number
     assert not list(scratch.iterdir())
+
+
+def test_a_terminal_shows_levels_and_matches_in_colour(tmp_path):
+    (tmp_path / "a").write_bytes(b"2024-03-01T10:00:02Z ERROR id=7 \x1b[8m error\n")
+    screen, terminal = pty.openpty()
+    environment = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
+    subprocess.run(
+        [*COMMAND, "a", "--grep", r"id=\d"], stdout=terminal, cwd=tmp_path, env=environment, check=True
+    )
+    os.close(terminal)
+    with open(screen, "rb", buffering=0) as shown:
+        assert b"Z \x1b[31mERROR\x1b[22;39m \x1b[7mid=7\x1b[27m \\x1b[8m error" in shown.read(4096)

@@ -1,6 +1,8 @@
 import gzip
 import os
 import random
+import re
+import tarfile
 from datetime import timedelta
 
 import pytest
@@ -9,18 +11,20 @@ from seamline.engines.local import LocalEngine
 from seamline.errors import SeamlineError
 from seamline.pipelines.merge import index as index_module
 from seamline.pipelines.merge.index import index_files
-from seamline.pipelines.merge.options import MergeOptions
+from seamline.pipelines.merge.options import MergeOptions, Selection
 from seamline.pipelines.merge.plan import plan_files
+from seamline.pipelines.merge.reading import scan
 from seamline.pipelines.merge.sort import sort_slices
 from seamline.sources.finding import find_sources
+from seamline.sources.splits import Split
 from tests.pipelines.merge.conftest import merge_on
 from tests.pipelines.merge.oracle import OPTIONS, write_logs
 
 LINE = b"2024-03-01T10:00:%02dZ some text\n"
 
 
-def check(engine, paths, records, **options):
-    text, table = merge_on(engine, paths, **OPTIONS, **options)
+def check(engine, paths, records, inputs=None, **options):
+    text, table = merge_on(engine, inputs or paths, **OPTIONS, **options)
     assert text == b"".join(record.text for record in records)
     assert table.select("time", "source", "line", "sequence").rows() == [
         (record.time, str(paths[record.input]), record.line, place) for place, record in enumerate(records, 1)
@@ -44,6 +48,47 @@ def test_the_output_is_the_records_stably_sorted_for_any_split_size(tmp_path, se
             until = since + timedelta(seconds=chance.choice([1, 10, 3000]))
             kept = [record for record in records if since <= record.time < until]
             check(engine, paths, kept, since=since, until=until)
+
+
+def check_an_incident(engine, folder, chance, files):
+    """A bundle, with one host's clock off, cut down by filters."""
+    paths, records = write_logs(folder, chance, files, most_records=120)
+    with tarfile.open(bundle := folder / "b.tar.gz", "w:gz") as tar:
+        for path in paths:
+            tar.add(path, path.name)
+    shift = chance.choice([-3600, -0.25, 40])
+    records = [one._replace(time=one.time + timedelta(seconds=shift * (one.input == 0))) for one in records]
+    wanted, unwanted = (
+        chance.choice(["", "MAIN .", "^caused", "banner", ":[03]0"]),
+        chance.choice(["2020", "$x"]),
+    )
+    level = chance.choice([None, "info", "warn"])
+    dropped = {None: [], "info": ["debug"], "warn": ["debug", "info"]}[level]
+    kept = [
+        one
+        for one in sorted(records)
+        if re.search(wanted.encode(), one.text, re.I | re.M)
+        and not re.search(unwanted.encode(), one.text)
+        and one.level not in dropped
+    ]
+    selection = Selection((wanted,), (unwanted,), True, level)
+    names = [f"{bundle}/{path.name}" for path in paths]
+    check(engine, names, kept, [bundle], selection=selection, shifts=(f"0-*={shift}s",))
+
+
+@pytest.mark.parametrize("seed", range(50))
+def test_filters_shifts_and_bundles_agree_with_the_oracle_for_any_split_size(tmp_path, monkeypatch, seed):
+    chance = random.Random(seed)
+    monkeypatch.setattr(Split.chunks, "__defaults__", (chance.choice([200, 1500, 1 << 20]),))
+    monkeypatch.setattr(scan, "_SIFTED_BLOCK", chance.choice([64, 2048]))
+    with LocalEngine(memory=chance.choice([0, 1 << 20])) as engine:
+        engine.grain = chance.choice([100, 400, 2000, 10**7]) / (8 << 20)
+        check_an_incident(engine, tmp_path, chance, files=chance.randint(1, 4))
+
+
+def test_both_engines_cut_an_incident_alike(engine, tmp_path):
+    engine.grain = 1 / 1000
+    check_an_incident(engine, tmp_path, random.Random(1), files=9)
 
 
 def test_both_engines_agree_with_the_oracle(engine, tmp_path):

@@ -29,7 +29,7 @@ KEPT_COLUMNS = ("time", "source", "line", "record", "sequence")
 _SAMPLES = (8 << 10, 256 << 10, 4 << 20, 16 << 20, MAX_LINE)
 _MOST_SAMPLE_LINES = 1 << 20
 _SPARK = re.compile(rb"(?i)(?:1[3-9]|[2-6]\d)/\d\d/\d\d \S+ +(?:%s)" % ANY_LEVEL)
-_UPTIME = re.compile(rb"(?m)^(?:<\d+>)?\[ *\d{1,8}\.\d+\]")
+_DATELESS = re.compile(rb"(?m)^(?:(?:<\d+>)?\[ *\d{1,8}\.\d+\]|\[?\d\d:\d\d:\d\d)")
 _SLOW_HEADER = re.compile(rb"(?m)^# User@Host: .*\n(?:#.*\n)*?# +Query_time: ")
 _DATED_START = re.compile(rb"(?m)^\[?\d{4}-")
 _FROM_CONTAINER = re.compile(rb" std(?:out|err) [FP]\b|\"stream\" ?:|:\d\d\.\d{9}[Z+-]")
@@ -53,7 +53,7 @@ def detect(source: Source, asked: Asked) -> Style | None:
         parted = prove(lines_of(sample), asked, source.name)
         if parted and len(parted[0].rows) > bool(proven):
             raise SeamlineError(f"{source.name}: the lines end in CR alone; convert them with tr '\\r' '\\n'")
-    if not proven or (not asked.is_exact and _counts_from_boot(sample, proven[0])):
+    if not proven or (not asked.is_exact and _is_dateless(sample, proven[0])):
         return None
     container = _container(sample, lines, asked)
     if asked.input_format in (CRI, DOCKER) and not container:
@@ -75,9 +75,9 @@ def _known_kind(sample: bytes, lines: Spans, asked: Asked) -> Style | None:
     return None
 
 
-def _counts_from_boot(sample: bytes, own: Candidate) -> bool:
-    """A kernel's log has seconds since the boot for stamps, and its few dates are in messages."""
-    return own.standing is Standing.MID_LINE and len(_UPTIME.findall(sample)) > 2 * len(own.rows)
+def _is_dateless(sample: bytes, own: Candidate) -> bool:
+    """Whether lines begin with a time of day or with seconds since the boot, and only a few have a date."""
+    return own.standing is Standing.MID_LINE and len(_DATELESS.findall(sample)) > 2 * len(own.rows)
 
 
 def _container(sample: bytes, lines: Spans, asked: Asked) -> Container | None:

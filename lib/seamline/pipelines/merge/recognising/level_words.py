@@ -122,8 +122,8 @@ def _keyed_level(data: Bytes, key_at: int, key_end: int, at: int, end: int, soft
     after, number = read_number(data, at, min(end, at + 3))
     if after == at or not (soft or is_priority):
         return read_level(data, at, end)[1]
-    if number < len(_BY_SEVERITY):
-        return int(_BY_SEVERITY[number])
+    if is_priority:  # under other keys, programs count small numbers up or down as they please
+        return int(_BY_SEVERITY[number % len(_BY_SEVERITY)])
     return number // _PINO_STEP if number % _PINO_STEP == 0 and number <= FATAL * _PINO_STEP else NONE
 
 
@@ -148,7 +148,7 @@ def _bare_level(data: Bytes, at: int, end: int, depth: int, distance: int, soft:
     after += size > 1 and is_digit(peek(data, after, end))  # as in DEBUG2
     if not level or peek(data, after, end) == _EQUALS:
         return NONE
-    if _goes_on(data, after, end) and not (size == 1 and peek(data, after, end) == SLASH):
+    if _goes_on(data, after, end) and not (soft and peek(data, after, end) == SLASH):
         return NONE
     after = skip_colours(data, after, end)
     following = peek(data, after, end)
@@ -169,6 +169,14 @@ def _is_part_of_stamp(data: Bytes, at: int, after: int, end: int, past_time: boo
     if past_time:
         return read_zone(data, at, end)[0] >= after or read_half(data, at, end)[0] >= after
     return read_name(data, at, end, True)[0] != FAILED or read_name(data, at, end, False)[0] != FAILED
+
+
+@inline
+def _after_padding(data: Bytes, at: int, end: int) -> int:
+    """The next byte that is no space."""
+    while peek(data, at, end) == SPACE:
+        at += 1
+    return peek(data, at, end)
 
 
 @inline
@@ -196,7 +204,7 @@ def _header_level(data: Bytes, at: int, end: int, reach: int, soft: bool) -> int
                     else find(data, after, end, SPACE, closer)
                 )
             elif not (level or depth or is_free or _is_part_of_stamp(data, at, after, end, past_time)):
-                following = peek(data, after + (peek(data, after, end) == SPACE), end)
+                following = _after_padding(data, after, end)
                 is_name = read_level(data, at, end)[0] < after or _ENDS_NAME[following]
                 distance = max(distance, 1) + (not is_name)
             at = after

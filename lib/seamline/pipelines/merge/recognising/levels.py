@@ -13,7 +13,8 @@ from seamline.pipelines.merge.recognising.level_words import INFO, find_levels
 from seamline.pipelines.merge.recognising.style import Style
 
 _COLUMN_NAMES = ("level", "loglevel", "levelname", "severity", "lvl", "leveldisplayname", "entrytype")
-_NEARLY_ALL, _MANY_RECORDS, _MOST_TITLE_LINES = 0.9, 10, 20
+_NEARLY_ALL, _MOST = 0.9, 0.6  # shares of the records
+_MANY_RECORDS, _MANY_LEVELS, _MOST_TITLE_LINES = 10, 3, 20
 
 
 @dataclass(frozen=True)
@@ -48,18 +49,23 @@ def level_place(sample: Spans, style: Style) -> LevelPlace:
     if np.count_nonzero(plainest) == records.size:
         return _PLAINEST
     further = after_names[(plainest == 0) & (after_names != 0)]
-    if 2 * np.count_nonzero(after_names) > records.size and (_are_levels(further) or not plainest.any()):
+    is_habit = len(set(further.tolist())) > 1 or _are_levels(further) or not plainest.any()
+    if is_habit and 2 * np.count_nonzero(after_names) > records.size:
         return _AFTER_NAMES
-    for place in _DOUBTFUL if 2 * np.count_nonzero(plainest) <= records.size else ():
+    is_taken = after_names != 0
+    for place in _DOUBTFUL:  # a format has one place, so each must do without what nearer ones found
         levels = place.levels(records, style)
-        if np.count_nonzero(levels) >= _NEARLY_ALL * records.size and _are_levels(levels[levels != 0]):
+        found = levels[(levels != 0) & ~is_taken]
+        share = _MOST if len(set(found.tolist())) >= _MANY_LEVELS else _NEARLY_ALL
+        if len(found) >= share * records.size and _are_levels(found):
             return place
+        is_taken |= levels != 0
     return _PLAINEST
 
 
 def _are_levels(found: Bytes) -> bool:
-    """Messages may well repeat one alarming word, but hardly several, or a dull one, or in every line."""
-    return len(set(found.tolist())) > 1 or bool((found <= INFO).any()) or len(found) >= _MANY_RECORDS
+    """A few messages may well hold alarming words, but hardly dull ones."""
+    return bool((found <= INFO).any()) or len(found) >= _MANY_RECORDS
 
 
 def _named_column(above: Spans, style: Style) -> Cell | None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seamline.errors import SeamlineError, excerpt
-from seamline.kernels.text import Ints, Spans
+from seamline.kernels.text import HASH, Ints, Spans
 from seamline.parse.layouts import Rivals, layouts_of
 from seamline.parse.stamp_parts import KIND, YEARLESS, ZONELESS
 from seamline.parse.stamps import Stamps, parse_stamps
@@ -19,7 +19,7 @@ from seamline.pipelines.merge.recognising.anchors import JsonKey, Prefix, home_o
 from seamline.pipelines.merge.recognising.asked import ANY_EPOCH, RECENT_EPOCH, Asked
 from seamline.pipelines.merge.recognising.named import Proposal, Standing
 from seamline.pipelines.merge.recognising.proposals import propose
-from seamline.pipelines.merge.recognising.readings import are_near
+from seamline.pipelines.merge.recognising.readings import YEAR, are_near
 from seamline.pipelines.merge.recognising.strays import is_bare
 
 _YEAR_1973 = 10**8  # a smaller number in a field named `time` is a duration
@@ -53,6 +53,7 @@ def prove(lines: Spans, asked: Asked, name: str) -> list[Candidate]:
     candidates = _passing(lines, asked)
     if not candidates:
         return []
+    candidates = [one for one in candidates if not _is_in_comments(one, lines)] or candidates
     own = _own(candidates)
     chosen = [own if asked.is_exact else _undisputed(own, candidates, lines, name)]
     while len(chosen) < _MOST_READINGS:
@@ -75,9 +76,14 @@ def _passing(lines: Spans, asked: Asked) -> list[Candidate]:
             if not in_a_trace and key not in tried and asked.allows(proposal.anchor):
                 tried.add(key)
                 candidates += _read(lines, proposal, asked.is_exact)
-        if any(_leaves_no_room(one, lines.size) for one in candidates):
+        if any(_leaves_no_room(one, lines.size) and not _is_in_comments(one, lines) for one in candidates):
             break
     return candidates
+
+
+def _is_in_comments(candidate: Candidate, lines: Spans) -> bool:
+    """Such dates say when the file was begun or closed, unless it has no others."""
+    return bool((lines.data[lines.starts[candidate.rows]] == HASH).all())
 
 
 def _leaves_no_room(candidate: Candidate, lines: int) -> bool:
@@ -94,7 +100,7 @@ def _read(lines: Spans, proposal: Proposal, is_exact: bool) -> Iterator[Candidat
             rows = np.flatnonzero(read[0].seconds >= _YEAR_1973)
         else:
             rows = np.flatnonzero(sum(stamps.kinds != 0 for stamps in read))
-        if len(rows) and (is_exact or _is_a_habit(proposal, rivals, rows, lines.size)):
+        if len(rows) and (is_exact or _is_a_habit(proposal, rivals, rows, read[0])):
             # A named field with recent epochs may hold older ones too.
             widened = ANY_EPOCH if rivals == RECENT_EPOCH and ANY_EPOCH in proposal.table else rivals
             yield Candidate(proposal, widened, rows, max(read, key=lambda one: np.count_nonzero(one.kinds)))
@@ -106,13 +112,15 @@ def _is_indented(proposal: Proposal) -> bool:
     return isinstance(proposal.anchor, Prefix) and proposal.anchor.indented
 
 
-def _is_a_habit(proposal: Proposal, rivals: Rivals, rows: Ints, lines: int) -> bool:
+def _is_a_habit(proposal: Proposal, rivals: Rivals, rows: Ints, stamps: Stamps) -> bool:
     """Whether dates in the middle of lines are stamps, and no accident of some other kind of text."""
     if proposal.standing is not Standing.MID_LINE:
         return True
+    lines = len(stamps.kinds)
     if rivals == RECENT_EPOCH:
         is_audit = isinstance(proposal.anchor, Prefix) and proposal.anchor.text == b"("
-        return (len(rows) > 1 or is_audit) and 2 * len(rows) >= lines
+        keeps_time = len(rows) > 1 and np.median(np.abs(np.diff(stamps.seconds[rows]))) < YEAR
+        return bool(is_audit or keeps_time) and 2 * len(rows) >= lines
     if _is_indented(proposal):
         return bool(rows[0] == 0 or 2 * len(rows) > lines)
     return bool(rows[0] == 0 or len(rows) > 1 or 2 * len(rows) >= lines)

@@ -74,9 +74,10 @@ def strays_beside(own: Anchor) -> list[Stray]:
     strays += _strays(Prefix(ANY_OPENER), rivals_among(SPELLINGS))
     strays += _strays(Prefix(GLOG_LETTER), [(one.pattern,) for one in SPELLINGS if one.name == "glog"])
     strays += _strays(Prefix(LEVEL), DATED, is_doubtful=True)
-    strays += _strays(Prefix(WORDS, count=3), [('%d/%b/%Y:{}] "',)], is_doubtful=True)
-    keys: list[Anchor] = [Prefix(OPENER, key) for key in (b'time="', b"time=", b"ts=")]
-    keys += [JsonKey((key,)) for key in ("@timestamp", "timestamp", "time", "ts")]
+    for words in (1, 2):  # an access log's client, and its user
+        strays += _strays(Prefix(WORDS, count=words), [('%d/%b/%Y:{}] "',)], is_doubtful=True)
+    keys: list[Anchor] = [Prefix(OPENER, key) for key in (b'time="', b"time=", b'timestamp="', b"ts=", b"t=")]
+    keys += [JsonKey((key,)) for key in ("@timestamp", "timestamp", "time", "ts", "t")]
     return strays + [stray for key in keys for stray in _strays(key, [DATED[0], _EPOCH], is_doubtful=True)]
 
 
