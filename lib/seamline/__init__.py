@@ -9,13 +9,24 @@ if TYPE_CHECKING:
     from seamline.api.generate import generate
     from seamline.api.merge import merge
     from seamline.api.monitor import monitor
-    from seamline.api.ranges import compare, exclusive, flatten, intersect, lookup, overlaps, subtract, union
+    from seamline.api.ranges import (
+        compare,
+        diff,
+        exclusive,
+        flatten,
+        intersect,
+        lookup,
+        overlaps,
+        subtract,
+        union,
+    )
     from seamline.api.traffic import hits, traffic
 
 __all__ = [
     "SeamlineError",
     "UsageError",
     "compare",
+    "diff",
     "exclusive",
     "flatten",
     "generate",

@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 
 from seamline.engines.local import LocalEngine
 from seamline.options import ListOptions, Operation
-from seamline.pipelines.ranges import algebra, lookup
-from seamline.pipelines.ranges.compare import compare
+from seamline.pipelines.ranges import algebra
 from seamline.pipelines.ranges.flatten import flatten
+from seamline.pipelines.ranges.lookup import join as lookup
+from seamline.pipelines.ranges.questions.compare import compare
 from seamline.pipelines.ranges.reading.finding import find_inputs
 from seamline.pipelines.ranges.reading.inputs import RangeLists
 from seamline.pipelines.ranges.rendering.forms import ranges_output

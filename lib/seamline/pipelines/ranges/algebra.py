@@ -17,13 +17,17 @@ from seamline.pipelines.ranges.sweep import deepest, keeps_touching_apart, layer
 
 
 def apply(operation: Operation, lists: RangeLists) -> Parts[Ranges]:
-    if operation.name == "intersect":
-        operation = replace(operation, at_least=len(lists.names))
+    operation = with_depth(operation, lists)
     if lists.options.set_column:
         from seamline.pipelines.ranges.sets import apply_to_sets
 
         return apply_to_sets(operation, lists)
     return join_seams(partition(operation, lists).map(partial(_sweep, operation)))
+
+
+def with_depth(operation: Operation, lists: RangeLists) -> Operation:
+    """An intersection needs every list, and only now is it known how many there are."""
+    return replace(operation, at_least=len(lists.names)) if operation.name == "intersect" else operation
 
 
 @dataclass(frozen=True)

@@ -1,31 +1,30 @@
-"""The range jobs from end to end. An input is a name, or a DataFrame of the caller's engine."""
+"""The range algebra from end to end. An input is a name, or a DataFrame of the caller's engine."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from seamline.destinations.base import Catalogue, Output
+from seamline.destinations.base import Catalogue
+from seamline.engines.base import Parts
 from seamline.engines.choice import Demand
 from seamline.errors import UsageError
-from seamline.options import ListOptions
+from seamline.options import Operation
 from seamline.pipelines.job import Caller, Outcome, start_job
 from seamline.pipelines.ranges import algebra
 from seamline.pipelines.ranges.flatten import flatten
-from seamline.pipelines.ranges.options import FORMS, SET_FORMS, TABLE_FORMS, LookupOptions, RangeOptions
+from seamline.pipelines.ranges.model import Ranges
+from seamline.pipelines.ranges.options import FORMS, SET_FORMS, TEMPLATE, FormOptions, RangeOptions
 from seamline.pipelines.ranges.reading.finding import (
     RangeInput,
     count_lists,
     files_of,
-    files_or_entry,
     find_inputs,
     require_one_stdin,
 )
 from seamline.pipelines.ranges.reading.inputs import RangeLists
 from seamline.pipelines.ranges.rendering.forms import inputs_output, ranges_output
-from seamline.sources.finding import hold_pipes
 from seamline.tables import INPUT_RANGES, RANGES
 
-LOOKUP, PAIRS = "lookup", "pairs"
 # Bytes of memory that an in-process run takes for each byte of input.
 _MEMORY, _LABELLED_MEMORY = 1.5, 6
 
@@ -40,52 +39,45 @@ def run(inputs: Sequence[Any], minus: Sequence[Any], options: RangeOptions, call
     operation = replace(options.operation, first_minus=count_lists(kept))
     is_flatten, has_sets = operation.name == "flatten", bool(options.lists.set_column)
     stored = [RANGES.name] if options.no_store_input else [RANGES.name, INPUT_RANGES.name]
-    catalogue = Catalogue(dict.fromkeys(SET_FORMS if has_sets else FORMS, RANGES.name), stored)
-    with start_job(caller, files_of(found), catalogue, _demand(found, is_flatten or has_sets)) as job:
+    caller, forms = with_template(caller, SET_FORMS if has_sets else FORMS, options.forms)
+    catalogue = Catalogue(dict.fromkeys(forms, RANGES.name), stored)
+    with start_job(caller, files_of(found), catalogue, demand(found, is_flatten or has_sets)) as job:
         lists = RangeLists(job.engine, found, options.lists, labelled=is_flatten)
         copies = [inputs_output(lists)] if job.wants(INPUT_RANGES.name) else []
-        result = flatten(lists) if is_flatten else algebra.apply(operation, lists)
-        job.deliver([ranges_output(result, lists.attribute, options.name), *copies], lists.counts)
+        output = ranges_output(
+            _solve(operation, lists, options), lists.attribute, options.name, options.forms
+        )
+        job.deliver([output, *copies], lists.counts)
     return job.outcome
 
 
-def run_lookup(addresses: Any, networks: Sequence[Any], options: LookupOptions, caller: Caller) -> Outcome:
-    """Flatten the networks, and join them to the addresses: a list of names, or one DataFrame."""
-    from seamline.pipelines.ranges import lookup
+def _solve(operation: Operation, lists: RangeLists, options: RangeOptions) -> Parts[Ranges]:
+    if options.max_entries:
+        from seamline.pipelines.ranges.cover.fitting import fit
 
-    names = addresses if isinstance(addresses, list) else []
-    require_one_stdin([*names, *networks])
-    sources = [source for name in names for source in files_or_entry(name, options.skip)]
-    found = find_inputs(networks, options.skip)
-    catalogue = Catalogue(dict.fromkeys(TABLE_FORMS, LOOKUP))
-    with start_job(caller, sources + files_of(found), catalogue, _demand(found, True)) as job:
-        join = lookup.RangeJoin.prepare(RangeLists(job.engine, found, options.lists, labelled=True))
-        if isinstance(addresses, list):
-            tables = join.label_files(hold_pipes(job.engine, sources), options.column)
-            job.deliver([lookup.addresses_output(LOOKUP, tables, options.into)], {})
-            lookup.note_strangers(job.run.counts.get(lookup.STRANGERS, 0))
-        elif job.returns:
-            job.outcome.tables[LOOKUP] = join.label_frame(addresses, options.column, options.into)
-        else:
-            frame = join.label_frame(addresses, options.column, options.into)
-            schema = frame.collect_schema().to_polars
-            job.deliver([Output(LOOKUP, job.engine.rows(frame), lambda rows: rows, schema)], {})
-    return job.outcome
+        return fit(operation, lists, options.forms.families, options.max_entries)
+    result = flatten(lists) if operation.name == "flatten" else algebra.apply(operation, lists)
+    if options.lists.set_column and options.forms.family:
+        from seamline.pipelines.ranges.sets import part_families
+
+        result = result.flat_map(part_families)
+    return keep_family(result, options.forms.family)
 
 
-def run_compare(inputs: Sequence[Any], options: ListOptions, skip: Sequence[str], caller: Caller) -> Outcome:
-    """Partition as for a sweep, and add up what each pair of inputs shares in each partition."""
-    from seamline.pipelines.ranges.compare import compare
-
-    found = find_inputs(inputs, skip)
-    if count_lists(found) < 2:
-        raise UsageError("compare needs two inputs or more")
-    catalogue = Catalogue(dict.fromkeys(TABLE_FORMS, PAIRS))
-    with start_job(caller, files_of(found), catalogue, _demand(found, False)) as job:
-        table = compare(RangeLists(job.engine, found, options))
-        job.deliver([Output(PAIRS, job.engine.spread([table]), lambda rows: rows, lambda: table.schema)], {})
-    return job.outcome
+def keep_family(result: Parts[Ranges], family: int | None) -> Parts[Ranges]:
+    return result.flat_map(lambda ranges: [ranges] if ranges.family == family else []) if family else result
 
 
-def _demand(inputs: Sequence[RangeInput], labelled: bool) -> Demand:
+def with_template(caller: Caller, forms: Sequence[str], options: FormOptions) -> tuple[Caller, list[str]]:
+    """A template is one more form, and stands where --format would."""
+    if not options.template:
+        return caller, list(forms)
+    if caller.output.format:
+        raise UsageError("give --template or --format, not both")
+    if caller.returns is not None:
+        raise UsageError("template= says how to write the result, so it needs to=")
+    return replace(caller, output=replace(caller.output, format=TEMPLATE)), [TEMPLATE, *forms]
+
+
+def demand(inputs: Sequence[RangeInput], labelled: bool) -> Demand:
     return Demand(int(sum(given.weight for given in inputs) * (_LABELLED_MEMORY if labelled else _MEMORY)))

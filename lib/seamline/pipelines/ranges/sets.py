@@ -38,6 +38,12 @@ class SetRanges(Ranges):
             yield rows, Ranges(*(points.from_high_and_low(6 if is_ipv6 else 4, *words) for words in ends))  # type: ignore[arg-type]
 
 
+def part_families(ranges: Ranges) -> list[Ranges]:
+    """A result of sets as plain ranges of one family each, which are then no longer in one order."""
+    assert isinstance(ranges, SetRanges) and ranges.attributes is not None
+    return [Ranges(own.firsts, own.lasts, ranges.attributes.take(rows)) for rows, own in ranges.by_family()]
+
+
 def apply_to_sets(operation: Operation, lists: RangeLists) -> Parts[Ranges]:
     blocks, samples = lists.keep(lambda block: block, _sample)
     sampled = pl.concat([pl.DataFrame(schema={"key": pl.String, "weight": pl.Float64}), *samples]).sort("key")

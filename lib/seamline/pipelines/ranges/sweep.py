@@ -14,6 +14,8 @@ from seamline.kernels.text import Array
 from seamline.options import Operation
 from seamline.pipelines.ranges.model import Ranges, concatenate
 
+MINUS = 1  # the layer of what `subtract` takes away; the rest is layer 0
+
 
 def sort_ends(pieces: Sequence[Ranges]) -> Ranges:
     ranges = concatenate(pieces)
@@ -34,7 +36,7 @@ def is_layered(operation: Operation) -> bool:
 
 def layer_of(operation: Operation, input: int) -> int:
     if operation.name == "subtract":
-        return int(input >= operation.first_minus)
+        return MINUS if input >= operation.first_minus else 0
     return input if is_layered(operation) else 0
 
 
@@ -64,6 +66,12 @@ def at_least(ends: Ranges, depth: int) -> Ranges:
         firsts, lasts = firsts[deep], lasts[deep]
     gaps = (firsts[1:] > lasts[:-1]) & (firsts[1:] != points.step(lasts[:-1], 1))
     return Ranges(_keep(firsts, 1, gaps, 0), _keep(lasts, 0, gaps, 1))
+
+
+def join_by_family(pieces: Sequence[Ranges]) -> list[Ranges]:
+    """Disjoint pieces in address order as maximal ranges: one `Ranges` for each family that has any."""
+    families = ([own for own in pieces if own.family == family and len(own)] for family in points.FAMILIES)
+    return [at_least(concatenate(own), 1) for own in families if own]
 
 
 def exactly_one(ends: Ranges) -> Ranges:

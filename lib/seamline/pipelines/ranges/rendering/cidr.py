@@ -29,6 +29,13 @@ def cidr_blocks(ranges: Ranges, shortest: int = 0) -> Cidrs:
         capacity = count
 
 
+def last_addresses(blocks: Cidrs, ranges: Ranges) -> Array:
+    """A block ends before the next of its range begins, or else where the range does."""
+    lasts, is_followed = ranges.lasts[blocks.rows], blocks.rows[1:] == blocks.rows[:-1]
+    lasts[:-1][is_followed] = points.step(blocks.addresses[1:][is_followed], -1)
+    return lasts
+
+
 @kernel
 def _split(ends: tuple[Ints, ...], bits: int, most_hosts: int, table: Ints) -> int:
     """Return the number of blocks, and store as many as fit."""

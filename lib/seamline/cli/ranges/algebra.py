@@ -1,4 +1,4 @@
-"""`seamline ranges`."""
+"""The range commands whose result is a list."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ from typing import Any
 import click
 
 from seamline.cli import shared
+from seamline.cli.ranges import options
 from seamline.errors import UsageError
-from seamline.options import EngineOptions, ListOptions, Operation, OutputOptions
-from seamline.pipelines.ranges.options import DEFAULT_NAME, FORMS, TABLE_FORMS, LookupOptions, RangeOptions
+from seamline.options import EngineOptions, Operation, OutputOptions
+from seamline.pipelines.ranges.options import DEFAULT_NAME, FORMS, RangeOptions
 
 _no_store_input = click.option(
     "--no-store-input", is_flag=True, help="Do not copy the input ranges to databases."
@@ -24,6 +25,19 @@ _name = click.option(
     show_default=True,
     help="Name of the sets in ipset and nft output. nft rejects its own keywords, such as drop.",
 )
+_maxelem = click.option(
+    "--maxelem",
+    metavar="N",
+    type=click.IntRange(1),
+    help="The size of the sets in ipset output, which must be that of any sets that they replace. "
+    "Default: ipset's own 65536, or 67108864 if the result needs more.",
+)
+_max_entries = click.option(
+    "--max-entries",
+    metavar="N",
+    type=click.IntRange(1),
+    help="Cover the result with at most N CIDR blocks, adding the fewest addresses and none of --minus.",
+)
 _count_by = click.option(
     "--count-by",
     type=click.Choice(["range", "input"]),
@@ -31,20 +45,6 @@ _count_by = click.option(
     show_default=True,
     help="With input, each file counts once however many of its ranges cover an address.",
 )
-
-
-@click.group()
-def ranges() -> None:
-    """IP range algebra over IPv4 and IPv6 lists.
-
-    An INPUT is a file, a directory, a glob, a URI, mysql://..., or - for standard input.
-
-    \b
-    Examples:
-      seamline ranges exclusive blocklists/
-      seamline ranges subtract blocklists/ --minus allow.txt --format nft
-      seamline ranges lookup clients.txt --networks cloud-ranges.json --label region
-    """
 
 
 class _Operation(click.Command):
@@ -61,18 +61,18 @@ class _Operation(click.Command):
         return rest
 
 
+_writing = options.stacked(
+    options.forms(options.family, options.template, _maxelem),
+    shared.output_options(FORMS),
+    _name,
+    _no_store_input,
+    shared.engine_options,
+)
+
+
 def _operation(command: Callable[..., Any]) -> click.Command:
-    for decorate in (
-        shared.engine_options,
-        _no_store_input,
-        _name,
-        shared.output_options(FORMS),
-        shared.skip,
-        shared.list_options(_set),
-        shared.inputs,
-    ):
-        command = decorate(command)
-    return ranges.command(cls=_Operation)(command)
+    decorate = options.stacked(shared.inputs, options.reading(_set), _max_entries, _writing)
+    return click.command(cls=_Operation)(decorate(command))
 
 
 @_operation
@@ -136,14 +136,10 @@ def subtract(**job: Any) -> None:
     _run(Operation("subtract"), **job)
 
 
-@ranges.command()
+@click.command()
 @shared.inputs
-@shared.list_options(shared.label)
-@shared.skip
-@shared.output_options(FORMS)
-@_name
-@_no_store_input
-@shared.engine_options
+@options.reading(shared.label)
+@_writing
 def flatten(**job: Any) -> None:
     """Disjoint labelled ranges; the narrowest wins.
 
@@ -157,73 +153,15 @@ def flatten(**job: Any) -> None:
 def _run(
     operation: Operation,
     inputs: tuple[str, ...],
-    lists: ListOptions,
-    skip: tuple[str, ...],
     output: OutputOptions,
-    name: str,
-    no_store_input: bool,
     engine: EngineOptions,
     minus: tuple[str, ...] = (),
+    **asked: Any,
 ) -> None:
     from seamline.cli.caller import caller
     from seamline.pipelines.ranges.run import run
 
-    run(inputs, minus, RangeOptions(operation, lists, name, no_store_input, skip), caller(output, engine))
+    run(inputs, minus, RangeOptions(operation, **asked), caller(output, engine))
 
 
-@ranges.command()
-@click.argument("addresses", type=click.Path(readable=False), default="-")
-@click.option(
-    "--networks", metavar="INPUT", multiple=True, required=True, help="The labelled ranges. Repeats."
-)
-@click.option(
-    "--column", metavar="NAME|NUMBER", help="The column of ADDRESSES to look up. Default: found in the file."
-)
-@shared.list_options(shared.label)
-@shared.skip
-@shared.output_options(TABLE_FORMS)
-@shared.engine_options
-def lookup(
-    addresses: str,
-    networks: tuple[str, ...],
-    column: str | None,
-    lists: ListOptions,
-    skip: tuple[str, ...],
-    output: OutputOptions,
-    engine: EngineOptions,
-) -> None:
-    """Label each address with the narrowest range that holds it.
-
-    \b
-    Example:
-      seamline ranges lookup clients.txt --networks offices.csv --networks cloud-ranges.json
-    """
-    from seamline.cli.caller import caller
-    from seamline.pipelines.ranges.run import run_lookup
-
-    run_lookup([addresses], networks, LookupOptions(lists, column, skip=skip), caller(output, engine))
-
-
-@ranges.command()
-@shared.inputs
-@shared.list_options()
-@shared.skip
-@shared.output_options(TABLE_FORMS)
-@shared.engine_options
-def compare(
-    inputs: tuple[str, ...],
-    lists: ListOptions,
-    skip: tuple[str, ...],
-    output: OutputOptions,
-    engine: EngineOptions,
-) -> None:
-    """The addresses that each pair of inputs shares, and their share of each.
-
-    \b
-    Example:
-      seamline ranges compare blocklists/
-    """
-    from seamline.cli.caller import caller
-    from seamline.pipelines.ranges.run import run_compare
-
-    run_compare(inputs, lists, skip, caller(output, engine))
+COMMANDS = [exclusive, union, overlaps, intersect, subtract, flatten]

@@ -1,17 +1,26 @@
 """How many addresses each pair of inputs shares."""
 
 from collections import Counter
+from collections.abc import Sequence
 from itertools import combinations
+from typing import Any
 
 import polars as pl
 
+from seamline.destinations.base import Catalogue, Output
+from seamline.errors import UsageError
 from seamline.kernels.points import FAMILIES, count_addresses
 from seamline.options import Operation
+from seamline.pipelines.job import Caller, Outcome, start_job
 from seamline.pipelines.ranges.algebra import Partition, partition
 from seamline.pipelines.ranges.model import Ranges
+from seamline.pipelines.ranges.options import TABLE_FORMS, QuestionOptions
+from seamline.pipelines.ranges.reading.finding import count_lists, files_of, find_inputs
 from seamline.pipelines.ranges.reading.inputs import RangeLists
+from seamline.pipelines.ranges.run import demand
 from seamline.pipelines.ranges.sweep import at_least, sort_ends
 
+PAIRS = "pairs"
 # Counts are text, because those of IPv6 fit no integer type that all engines have.
 SCHEMA = pl.Schema(
     dict.fromkeys(("a", "b", "family", "addresses_a", "addresses_b", "shared"), pl.String)
@@ -19,13 +28,25 @@ SCHEMA = pl.Schema(
 )
 
 
-def compare(lists: RangeLists) -> pl.DataFrame:
+def run_compare(inputs: Sequence[Any], options: QuestionOptions, caller: Caller) -> Outcome:
+    """Partition as for a sweep, and add up what each pair of inputs shares in each partition."""
+    found = find_inputs(inputs, options.skip)
+    if count_lists(found) < 2:
+        raise UsageError("compare needs two inputs or more")
+    catalogue = Catalogue(dict.fromkeys(TABLE_FORMS, PAIRS))
+    with start_job(caller, files_of(found), catalogue, demand(found, False)) as job:
+        table = compare(RangeLists(job.engine, found, options.lists), options.forms.families)
+        job.deliver([Output(PAIRS, job.engine.spread([table]), lambda rows: rows, lambda: table.schema)], {})
+    return job.outcome
+
+
+def compare(lists: RangeLists, families: Sequence[int] = FAMILIES) -> pl.DataFrame:
     shared: Counter[tuple[int, int, int]] = Counter()
     for counts in partition(Operation("compare"), lists).map(_count_shared).stream():
         shared.update(counts)
     rows = []
     for a, b in combinations(range(len(lists.names)), 2):
-        for family in FAMILIES:
+        for family in families:
             sizes, both = (shared[family, a, a], shared[family, b, b]), shared[family, a, b]
             if any(sizes):
                 names = lists.names[a], lists.names[b], f"ipv{family}"

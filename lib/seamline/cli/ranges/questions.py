@@ -1,0 +1,86 @@
+"""The range commands that answer a question about lists."""
+
+from typing import Any
+
+import click
+
+from seamline.cli import shared
+from seamline.cli.ranges import options
+from seamline.options import EngineOptions, ListOptions, OutputOptions
+from seamline.pipelines.ranges.options import SET_FORMS, TABLE_FORMS, LookupOptions, QuestionOptions
+
+_PATH = click.Path(readable=False)
+
+
+@click.command()
+@click.argument("addresses", type=_PATH, default="-")
+@click.option(
+    "--networks", metavar="INPUT", multiple=True, required=True, help="The labelled ranges. Repeats."
+)
+@click.option(
+    "--column", metavar="NAME|NUMBER", help="The column of ADDRESSES to look up. Default: found in the file."
+)
+@options.reading(shared.label)
+@shared.output_options(TABLE_FORMS)
+@shared.engine_options
+def lookup(
+    addresses: str,
+    networks: tuple[str, ...],
+    column: str | None,
+    lists: ListOptions,
+    skip: tuple[str, ...],
+    output: OutputOptions,
+    engine: EngineOptions,
+) -> None:
+    """Label each address with the narrowest range that holds it.
+
+    \b
+    Example:
+      seamline ranges lookup clients.txt --networks offices.csv --networks cloud-ranges.json
+    """
+    from seamline.cli.caller import caller
+    from seamline.pipelines.ranges.lookup.run import run_lookup
+
+    run_lookup([addresses], networks, LookupOptions(lists, column, skip=skip), caller(output, engine))
+
+
+@click.command()
+@shared.inputs
+@options.reading()
+@options.forms(options.family)
+@shared.output_options(TABLE_FORMS)
+@shared.engine_options
+def compare(inputs: tuple[str, ...], output: OutputOptions, engine: EngineOptions, **asked: Any) -> None:
+    """The addresses that each pair of inputs shares, and their share of each.
+
+    \b
+    Example:
+      seamline ranges compare blocklists/
+    """
+    from seamline.cli.caller import caller
+    from seamline.pipelines.ranges.questions.compare import run_compare
+
+    run_compare(inputs, QuestionOptions(**asked), caller(output, engine))
+
+
+@click.command()
+@click.argument("old", type=_PATH)
+@click.argument("new", type=_PATH)
+@options.reading()
+@options.forms(options.family, options.template)
+@shared.output_options(SET_FORMS)
+@shared.engine_options
+def diff(old: str, new: str, output: OutputOptions, engine: EngineOptions, **asked: Any) -> None:
+    """The addresses that NEW has gained (+) and lost (-). In a template, {change} is the sign.
+
+    \b
+    Example:
+      seamline ranges diff yesterday.txt today.txt --format cidr
+    """
+    from seamline.cli.caller import caller
+    from seamline.pipelines.ranges.questions.diff import run_diff
+
+    run_diff([old], [new], QuestionOptions(**asked), caller(output, engine))
+
+
+COMMANDS = [lookup, compare, diff]
