@@ -15,6 +15,7 @@ VERSION_1_IDS = ["ranges", "input_ranges", "log_records", "reports", "alerts", "
 SQL_TYPES = {
     Kind.ADDRESS: "VARCHAR(45)",
     Kind.NUMBER: "BIGINT",
+    Kind.SECONDS: "DOUBLE",
     Kind.FLAG: "BOOLEAN",
     Kind.TIME: "DATETIME",
     Kind.INSTANT: "DATETIME(6)",
@@ -29,9 +30,9 @@ def a_row(table):
 @pytest.mark.parametrize("table", STORED.values(), ids=STORED)
 def test_the_sql_files_hold_what_is_declared(table):
     body = re.search(rf"EXISTS seamline_{table.name} \((.*?)\n\)", SQL, re.DOTALL)[1]
-    types = dict(re.findall(r"^ +([a-z_]+) ([\w()]+)", body, re.MULTILINE))
+    types = dict(re.findall(r"^ +([a-z_0-9]+) ([\w()]+)", body, re.MULTILINE))
     types |= re.findall(rf"ALTER TABLE seamline_{table.name} ADD COLUMN (\w+) ([\w()]+)", SQL)
-    for name in ("run", "part", "place", "position", "family", "first_key", "nanosecond"):
+    for name in ("run", "part", "place", "position", "family", "first_key", "nanosecond", "added"):
         types.pop(name, None)
     assert types == {name: SQL_TYPES.get(kind, "LONGTEXT") for name, kind in table.columns.items()}
     assert f"PRIMARY KEY ({', '.join(['run', *table.key, 'part', 'place', 'position'])})" in body

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     import polars as pl
 
+ADDED = "added"
+
 
 class Kind(Enum):
     ADDRESS = auto()
@@ -19,6 +21,7 @@ class Kind(Enum):
     NAME = auto()  # text that is matched whole
     PROSE = auto()  # text that is searched by word
     NUMBER = auto()
+    SECONDS = auto()  # with a fraction
     FLAG = auto()
     TIME = auto()  # in whole seconds
     INSTANT = auto()  # to the nanosecond
@@ -29,6 +32,7 @@ class Kind(Enum):
 
         others: dict[Kind, pl.DataType] = {
             Kind.NUMBER: pl.Int64(),
+            Kind.SECONDS: pl.Float64(),
             Kind.FLAG: pl.Boolean(),
             Kind.TIME: pl.Datetime("us", "UTC"),
             Kind.INSTANT: pl.Datetime("ns", "UTC"),
@@ -45,6 +49,7 @@ class Table(NamedTuple):
     columns: Mapping[str, Kind]
     optional: tuple[str, ...] = ()  # columns that only some results have
     key: tuple[str, ...] = ()  # what MySQL orders a run's rows by, ahead of task, block and position
+    takes_added: bool = False  # whether users may name more columns, which stores keep together in ADDED
 
     def names(self, *extras: str | None) -> list[str]:
         """The columns of a result that has these of the optional ones."""
@@ -91,7 +96,9 @@ LOG_RECORDS = Table(
         "line": Kind.NUMBER,
         "record": Kind.PROSE,
         "sequence": Kind.NUMBER,
+        "level": Kind.NAME,
     },
+    optional=("level",),
     key=("time",),
 )
 REPORTS = Table(
@@ -125,7 +132,9 @@ ALERTS = Table(
         "top_sections": Kind.NAME,
         "top_clients": Kind.NAME,
         "top_networks": Kind.NAME,
+        "causes": Kind.NAME,
     },
+    optional=("causes",),
     key=("at",),
 )
 CLIENTS = Table(
@@ -138,9 +147,30 @@ NETWORKS = Table(
     columns={"start": Kind.TIME, "network": Kind.NAME, **_TOTALS},
     key=("start",),
 )
+_TOP_GROUPS = {
+    "start": Kind.TIME,
+    "client": Kind.CLIENT,
+    **dict.fromkeys(("network", "subnet", "host", "method", "section", "path", "query", "route"), Kind.NAME),
+    "status": Kind.NUMBER,
+    **dict.fromkeys(("agent", "referrer", "bot"), Kind.NAME),
+}
+TOP = Table(
+    "top",
+    job="top",
+    number=7,
+    columns={
+        **_TOP_GROUPS,
+        **_TOTALS,
+        "errors": Kind.NUMBER,
+        **dict.fromkeys(("p50", "p95", "p99"), Kind.SECONDS),
+    },
+    optional=tuple(_TOP_GROUPS),
+    takes_added=True,
+)
 
 STORED = {
-    table.name: table for table in (RANGES, INPUT_RANGES, LOG_RECORDS, REPORTS, ALERTS, CLIENTS, NETWORKS)
+    table.name: table
+    for table in (RANGES, INPUT_RANGES, LOG_RECORDS, REPORTS, ALERTS, CLIENTS, NETWORKS, TOP)
 }
 
 

@@ -168,9 +168,9 @@ def test_a_scroll_finishes_on_the_result_that_it_began_with(elastic):
 
 def test_a_newer_format_is_refused(elastic):
     elastic.client.indices.create(
-        index=f"{elastic.prefix}.a.b", mappings={"_meta": {"seamline": {"format": 2}}}
+        index=f"{elastic.prefix}.a.b", mappings={"_meta": {"seamline": {"format": 3}}}
     )
-    with pytest.raises(SeamlineError, match=r"format version 2.*upgrade"):
+    with pytest.raises(SeamlineError, match=r"format version 3.*upgrade"):
         write(elastic.url, ranges=ranges(1))
 
 

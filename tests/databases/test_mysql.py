@@ -68,7 +68,7 @@ def test_a_half_applied_schema_is_finished(mysql):
 def test_a_newer_format_is_refused(mysql):
     write(mysql.url, ranges=ranges(1))
     mysql.sql("INSERT INTO seamline_schema VALUES (%s, NOW())", FORMAT_VERSION + 1)
-    with pytest.raises(SeamlineError, match=r"format version 2.*upgrade"):
+    with pytest.raises(SeamlineError, match=r"format version 3.*upgrade"):
         write(mysql.url, ranges=ranges(1))
 
 
@@ -166,7 +166,8 @@ def test_passwords_come_from_the_url_or_the_environment(mysql, monkeypatch):
     user, password = f"u{uuid.uuid4().hex[:12]}", "p@ss/w:rd#?1"
     mysql.sql("CREATE USER %s IDENTIFIED BY %s", user, password)
     mysql.sql(
-        f"GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, CREATE VIEW ON {mysql.database}.* TO %s", user
+        f"GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, DROP, CREATE VIEW ON {mysql.database}.* TO %s",
+        user,
     )
 
     def url(secret):
@@ -174,7 +175,7 @@ def test_passwords_come_from_the_url_or_the_environment(mysql, monkeypatch):
 
     try:
         write(url(f":{password}"), "plain", ranges=ranges(1))
-        mysql.sql(f"REVOKE CREATE, DROP, CREATE VIEW ON {mysql.database}.* FROM %s", user)
+        mysql.sql(f"REVOKE CREATE, ALTER, DROP, CREATE VIEW ON {mysql.database}.* FROM %s", user)
         write(url(f":{password}"), "plain", ranges=ranges(1))
         write(url(f":{quote(password, safe='')}"), "encoded", ranges=ranges(1))
         monkeypatch.setenv("SEAMLINE_MYSQL_PASSWORD", password)

@@ -1,6 +1,7 @@
 """What both databases guarantee, on the real servers."""
 
 import contextlib
+import json
 import os
 import socket
 import subprocess
@@ -73,6 +74,22 @@ def test_every_table_comes_back_as_it_went_in(store, engine):
         expected = table.with_columns(pl.selectors.datetime().dt.replace_time_zone(None)).rows()
         assert store.rows(name, *table.columns) == sorted(expected, key=repr), name
     assert store.rows("ranges", "family") == [(4,), (6,), (6,)]
+
+
+def test_top_is_stored_by_any_fields(store):
+    totals = {"hits": 3, "bytes": 2**40, "errors": 1, "p50": 1e-7, "p95": 0.1 + 0.2, "p99": None}
+    added = {"asn": 64500, "dataset": 'it\'s \\ "🙂"', "added": None, "geo.city": "2024-03-01"}
+    write(store.url, "a", top=pl.DataFrame([{"start": NOON, "path": "/a", "status": 503, **added, **totals}]))
+    write(store.url, "b", top=pl.DataFrame([{"asn": "unknown", "geo.city": "Oslo", **totals}]))
+    assert store.rows("top", "dataset", "start", "path", "status", *totals) == [
+        ("a", NOON.replace(tzinfo=None), "/a", 503, *totals.values()),
+        ("b", None, None, None, *totals.values()),
+    ]
+    found = [
+        json.loads(text) if isinstance(text, str) else text
+        for _, text in store.rows("top", "dataset", "added")
+    ]
+    assert found == [added | {"asn": "64500"}, {"asn": "unknown", "geo.city": "Oslo"}]
 
 
 def test_text_is_stored_whole(store):

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from seamline.tables import Table
+from seamline.tables import ADDED, Table
 
 _ROWS_AT_ONCE = 50_000
 
 
 def conform(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
     """The rows in their declared order and types, with the family of a range. No column is dropped."""
-    if undeclared := [name for name in rows.columns if name not in table.columns]:
+    undeclared = [name for name in rows.columns if name not in table.columns]
+    if undeclared and not table.takes_added:
         raise ValueError(f"the table {table.name} declares no column {', '.join(undeclared)}")
 
     def stored(name: str) -> pl.Expr:
@@ -21,6 +22,8 @@ def conform(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
 
     # A column may be absent: the rows that a monitor has queued outlive an upgrade.
     columns = [stored(name) for name in table.columns if name in rows.columns]
+    if undeclared:  # as text, so that a name has one type in every run
+        columns.append(pl.struct(rows[name].cast(pl.String) for name in undeclared).alias(ADDED))
     if table.holds_ranges:
         is_ipv6 = pl.col("first").str.contains(":", literal=True)
         columns.append(pl.when(is_ipv6).then(6).otherwise(4).alias("family"))

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from seamline.errors import SeamlineError, UsageError
 
-FORMAT_VERSION = 1  # of what is stored, in MySQL and in Elasticsearch
+FORMAT_VERSION = 2  # of what is stored, in MySQL and in Elasticsearch
 CONNECT_SECONDS = 5
 
 # The password runs to the last @, so one that was pasted in unescaped is not taken for the host.

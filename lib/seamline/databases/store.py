@@ -85,8 +85,7 @@ class Store(Destination):
         threading.Thread(target=self._keep_lease, daemon=True).start()
 
     def writer(self, output: Output) -> Writer:
-        columns = [name for name in STORED[output.name].columns if name in output.schema()]
-        self.contents[output.name] = {"rows": 0, "columns": columns}
+        self.contents[output.name] = {"rows": 0, "columns": list(output.schema())}
         return partial(_write, self._put(PATIENCE), output.name, output.rows)
 
     def receive(self, output: Output, receipt: int) -> None:

@@ -17,7 +17,7 @@ from seamline.destinations.base import Key
 from seamline.destinations.encode import times_as_text
 from seamline.engines.base import MIB
 from seamline.errors import SeamlineError
-from seamline.tables import STORED, Kind
+from seamline.tables import ADDED, STORED, Kind
 
 REQUEST_BYTES = 2 * MIB
 _LONGEST_DOCUMENT = 100 * MIB  # the server's default limit on a request
@@ -30,9 +30,15 @@ _MAPPINGS: dict[Kind, dict[str, Any]] = {
     Kind.NAME: KEYWORD,
     Kind.PROSE: {"type": "text"},
     Kind.NUMBER: {"type": "long"},
+    Kind.SECONDS: {"type": "double"},
     Kind.FLAG: {"type": "boolean"},
     Kind.TIME: {"type": "date"},
     Kind.INSTANT: {"type": "date"},
+}
+# No other field is dynamic, so this is how a column that the user named is mapped.
+ADDED_AS_KEYWORDS: dict[str, Any] = {
+    "date_detection": False,
+    "dynamic_templates": [{ADDED: {"match_mapping_type": "string", "mapping": KEYWORD}}],
 }
 
 
@@ -40,6 +46,8 @@ def mappings_of(table: str) -> dict[str, Any]:
     fields = {name: _MAPPINGS[kind] for name, kind in STORED[table].columns.items()}
     if STORED[table].holds_ranges:
         fields |= {"range": {"type": "ip_range"}, "family": {"type": "byte"}}
+    if STORED[table].takes_added:
+        fields[ADDED] = {"type": "object", "dynamic": True}
     return fields | {"dataset": KEYWORD, "table": KEYWORD}
 
 

@@ -18,7 +18,7 @@ from typing import Any
 
 from elasticsearch import ApiError, BadRequestError, Elasticsearch, NotFoundError
 
-from seamline.databases.elasticsearch.rows import KEYWORD, ElasticRows, mappings_of
+from seamline.databases.elasticsearch.rows import ADDED_AS_KEYWORDS, KEYWORD, ElasticRows, mappings_of
 from seamline.databases.elasticsearch.session import connect, elastic_server
 from seamline.databases.leases import Lease
 from seamline.databases.retries import TransientError
@@ -85,6 +85,8 @@ class ElasticStore(Store):
                 del indices[self.index]
             if self.index not in indices:
                 self._create(client)
+            elif self.is_live:  # a stream that began in version 1
+                client.indices.put_mapping(index=self.index, properties=mappings_of("alerts"))
             if self.is_live:
                 self._put_summary(client, finished=False)
 
@@ -95,7 +97,7 @@ class ElasticStore(Store):
         client.indices.create(
             index=self.index,
             aliases={_inlet(self.index): {}} | (self._views() if self.is_live else {}),
-            mappings={"dynamic": "strict", "_meta": _metadata(), "properties": fields},
+            mappings={"dynamic": "strict", "_meta": _metadata(), "properties": fields} | ADDED_AS_KEYWORDS,
             settings={"auto_expand_replicas": "0-1"} | ({} if self.is_live else _LOADING),
         )
 

@@ -68,7 +68,9 @@ class MysqlRows:
 def _literal(column: pl.Series) -> pl.Expr:
     """The session has no backslash escapes, so only quotes are special."""
     value = pl.col(column.name)
-    if column.dtype == pl.String:
+    if column.dtype == pl.Struct:
+        value = value.struct.json_encode()
+    if column.dtype in (pl.String, pl.Struct):
         value = "'" + value.str.replace_all("'", "''", literal=True) + "'"
     elif column.dtype == pl.Datetime:
         value = "'" + value.dt.truncate("1us").dt.cast_time_unit("us").cast(pl.String) + "'"
