@@ -16,7 +16,6 @@ from seamline.pipelines.merge.plan import plan_files
 from seamline.pipelines.merge.reading import scan
 from seamline.pipelines.merge.sort import sort_slices
 from seamline.sources.finding import find_sources
-from seamline.sources.splits import Split
 from tests.pipelines.merge.conftest import merge_on
 from tests.pipelines.merge.oracle import OPTIONS, write_logs
 
@@ -79,8 +78,9 @@ def check_an_incident(engine, folder, chance, files):
 @pytest.mark.parametrize("seed", range(50))
 def test_filters_shifts_and_bundles_agree_with_the_oracle_for_any_split_size(tmp_path, monkeypatch, seed):
     chance = random.Random(seed)
-    monkeypatch.setattr(Split.chunks, "__defaults__", (chance.choice([200, 1500, 1 << 20]),))
-    monkeypatch.setattr(scan, "_SIFTED_BLOCK", chance.choice([64, 2048]))
+    for name in ("CHUNK_BYTES", "_SKIMMED_CHUNK"):
+        monkeypatch.setattr(scan, name, chance.choice([200, 1500, 1 << 20]))
+    monkeypatch.setattr(scan, "SIEVE", chance.choice([1, 3, 31]))
     with LocalEngine(memory=chance.choice([0, 1 << 20])) as engine:
         engine.grain = chance.choice([100, 400, 2000, 10**7]) / (8 << 20)
         check_an_incident(engine, tmp_path, chance, files=chance.randint(1, 4))

@@ -15,17 +15,10 @@ from seamline.pipelines.merge.blocks import LINE_BITS, LINE_MASK, MAX_RECORD, Bl
 from seamline.pipelines.merge.inputs import describe, stop_for
 from seamline.pipelines.merge.instants import seconds_of
 from seamline.pipelines.merge.options import MergeOptions
+from seamline.pipelines.merge.reading.chunk_blocks import COLUMNS, HIGH, LOW
 from seamline.pipelines.merge.reading.copies import without_holes
 from seamline.pipelines.merge.reading.matching import Matcher
-from seamline.pipelines.merge.reading.scan import (
-    COLUMNS,
-    HIGH,
-    LOW,
-    ScanOptions,
-    SplitIndex,
-    needs_one_reader,
-    scan,
-)
+from seamline.pipelines.merge.reading.scan import ScanOptions, SplitIndex, needs_one_reader, scan
 from seamline.pipelines.merge.recognising.strays import readings_for
 from seamline.sources.files import Source
 from seamline.sources.splits import Split, plan_splits
@@ -39,9 +32,8 @@ def index_files(engine: Engine, sources: Sequence[Source], options: MergeOptions
 def build_index(engine: Engine, sources: Sequence[Source], options: MergeOptions, block_size: int) -> Index:
     """A file is scanned again if the scan shows that its head did not tell all about it."""
     matcher = Matcher(options.selection)
-    scanning = ScanOptions(
-        block_size, matcher if matcher.sifts else None, options.selection.level is not None
-    )
+    seeks_levels = options.selection.level is not None
+    scanning = ScanOptions(block_size, matcher if matcher.sifts else None, seeks_levels, not options.explain)
     logs = describe(engine, sources, options)
     scans: dict[int, list[SplitIndex]] = {}
     due = dict(enumerate(logs))
@@ -50,10 +42,12 @@ def build_index(engine: Engine, sources: Sequence[Source], options: MergeOptions
         for number, log in list(due.items()):
             if _has_hole(scans[number]):
                 (due[number],) = describe(engine, [without_holes(engine, log.source)], options)
-                continue
-            logs[number] = due[number] = _summed(log, scans[number])
-            if (due[number].style, due[number].follows_regions) == (log.style, log.follows_regions):
-                del due[number]
+            elif scanning.skims(log) and any(found.sightings for found in scans[number]):
+                due[number] = _summed(log, scans[number])  # to be read in full before anything is concluded
+            else:
+                logs[number] = due[number] = _with_strays(_summed(log, scans[number]), scans[number])
+                if (due[number].style, due[number].follows_regions) == (log.style, log.follows_regions):
+                    del due[number]
     blocks, is_wanted = stitch([found for number in range(len(logs)) for found in scans[number]])
     _refuse_huge_records(Index(logs, blocks))
     return Index(logs, blocks if is_wanted.all() else blocks.take(is_wanted))
@@ -135,14 +129,8 @@ def _summed(log: Log, scans: list[SplitIndex]) -> Log:
         raise SeamlineError(f"{log.source.name}: the file was changed during the run")
     kinds = np.sum([split.kinds for split in scans], axis=0)
     span = min(int(one[:, LOW].min()) for one in stamped), max(int(one[:, HIGH].max()) for one in stamped)
-    style = log.style
-    if sightings := [seen for split in scans for seen in split.sightings]:
-        low, high = seconds_of(np.array(span), log.shift).tolist()
-        strays = readings_for(sightings, style.own.anchor, (low, high), log.source.name)
-        style = replace(style, strays=tuple(strays))
     return replace(
         log,
-        style=style,
         years=scans[0].years,
         size=max(split.end for split in scans),
         records=int(kinds.sum()),
@@ -150,6 +138,15 @@ def _summed(log: Log, scans: list[SplitIndex]) -> Log:
         span=span,
         levelled=frozenset().union(*(split.levelled for split in scans)),
     )
+
+
+def _with_strays(log: Log, scans: list[SplitIndex]) -> Log:
+    sightings = [seen for split in scans for seen in split.sightings]
+    if not (log.style and sightings):
+        return log
+    low, high = seconds_of(np.array(log.span), log.shift).tolist()
+    strays = readings_for(sightings, log.style.own.anchor, (low, high), log.source.name)
+    return replace(log, style=replace(log.style, strays=tuple(strays)))
 
 
 def _refuse_huge_records(index: Index) -> None:

@@ -45,7 +45,10 @@ def run(inputs: Sequence[Any], options: MergeOptions, caller: Caller) -> Outcome
             plan = plan_records(engine, index.blocks, records, options.times.bounds)
         remark_on(index.logs, options)
         output = log_records(sort_slices(engine, plan, numbered=not is_text), index.logs, options, coloured)
-        job.deliver([output], {"files": len(index.logs), "records": sum(log.records for log in index.logs)})
+        counts = {"files": len(index.logs)}
+        if not options.selection.grep:  # a search does not read every stamp
+            counts["records"] = sum(log.records for log in index.logs)
+        job.deliver([output], counts)
     return job.outcome
 
 

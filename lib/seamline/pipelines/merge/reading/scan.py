@@ -8,14 +8,22 @@ from typing import NamedTuple
 import numpy as np
 
 from seamline.errors import SeamlineError
-from seamline.kernels.compiled import kernel
-from seamline.kernels.machine import byte
-from seamline.kernels.order import run_starts
-from seamline.kernels.text import NEWLINE, PADDING, Bytes, Ints, Spans, ints, padded
+from seamline.kernels.text import NEWLINE, PADDING, Ints, Spans, ints, padded
 from seamline.parse.stamp_parts import YEARLESS
 from seamline.parse.stamps import Stamps
 from seamline.pipelines.merge.blocks import MAX_RECORD, Log
 from seamline.pipelines.merge.instants import seconds_of, to_instants
+from seamline.pipelines.merge.reading.chunk_blocks import (
+    COLUMNS,
+    KINDS,
+    LINE,
+    OFFSET,
+    SIEVE,
+    Sifted,
+    blocks_of,
+    sift,
+    sifted_blocks,
+)
 from seamline.pipelines.merge.reading.copies import has_hole, holds_hole
 from seamline.pipelines.merge.reading.filters import levelled_among
 from seamline.pipelines.merge.reading.matching import Matcher
@@ -30,20 +38,30 @@ from seamline.pipelines.merge.reading.years import (
 from seamline.pipelines.merge.recognising.readings import YEAR
 from seamline.pipelines.merge.recognising.strays import Sighting, look_out, summed, suspects
 from seamline.pipelines.merge.recognising.style import Style
-from seamline.sources.splits import Chunk, Split
+from seamline.sources.splits import CHUNK_BYTES, Chunk, Split
 
-COLUMNS = ("offset", "line", "first", "low", "high", "is_wanted")
-OFFSET, LINE, FIRST, LOW, HIGH, IS_WANTED = range(len(COLUMNS))
-_KINDS = 256
-_GOLDEN = 0x9E3779B1
-_SIFTED_BLOCK = 2048  # bytes: about as much is read again for each match
-_MOST_SIFTED = 8  # blocks in the place of one, which keeps the index small
+_SKIMMED_CHUNK = 4 * CHUNK_BYTES  # a search passes over the bytes less often, and costs more to start
 
 
 class ScanOptions(NamedTuple):
     block_size: int
     matcher: Matcher | None = None  # blocks without a match are not wanted
     seeks_levels: bool = False
+    may_skim: bool = False  # whether stamps far from any match may go unread
+
+    def skims(self, log: Log) -> bool:
+        """Only while each line speaks for itself, and nothing but the file's own readings has been seen."""
+        is_simple = log.style and not (log.style.is_kept or log.records or needs_one_reader(log))
+        return bool(self.may_skim and self.matcher and is_simple)
+
+
+class _Read(NamedTuple):
+    """A chunk's lines, and the stamps of all or else of the sifted ones."""
+
+    offset: int
+    lines: Spans
+    stamps: Stamps
+    sifted: Sifted | None = None
 
 
 @dataclass
@@ -56,7 +74,7 @@ class SplitIndex:
     end: int = 0
     unterminated: bool = False
     lines: int = 0
-    kinds: Ints = field(default_factory=lambda: np.zeros(_KINDS, np.int64))  # how many stamps are of each
+    kinds: Ints = field(default_factory=lambda: np.zeros(KINDS, np.int64))  # how many stamps are of each
     years: Years | None = None
     stretches: list[Stretch] = field(default_factory=list)
     sightings: list[Sighting] = field(default_factory=list)
@@ -93,17 +111,31 @@ def _latest(log: Log) -> int:
 
 def _scan(split: Split, log: Log, options: ScanOptions, years: Years | None) -> SplitIndex:
     found, clock, style = SplitIndex(split.input, years=years), log.clock(), log.style
-    tables = [found.blocks]
-    for chunk, lines, stamps in _stamped(split, style, found) if style else ():
-        assert style
+    if style is None:
+        return found
+    tables, chunks = [found.blocks], _up_to_a_hole(split, _SKIMMED_CHUNK if options.skims(log) else CHUNK_BYTES, found)
+    matcher = None if style.is_kept or style.container else options.matcher  # their text is encoded
+    reads = (
+        _skimmed(chunks, style, matcher, found)
+        if matcher and options.skims(log)
+        else _whole(chunks, style, found)
+    )
+    for offset, lines, stamps, sifted in reads:
         if style.lacks_years:
             _give_years(found, stamps, log)
         if options.seeks_levels and (style.is_kept or not found.levelled):
-            found.levelled |= levelled_among(log, lines.take(stamps.kinds != 0))
-        instants = to_instants(clock.settle(stamps), stamps.nanos, log.shift)
-        matcher = None if style.is_kept or style.container else options.matcher
-        table = _blocks(lines, stamps.kinds, instants, options._replace(matcher=matcher), found.kinds)
-        table[:, OFFSET] += chunk.offset
+            kinds = style.stamps(lines).kinds if sifted else stamps.kinds
+            found.levelled |= levelled_among(log, lines.take(kinds != 0))
+        kinds, instants = stamps.kinds, to_instants(clock.settle(stamps), stamps.nanos, log.shift)
+        if matcher:
+            found.kinds[1:] += np.bincount(kinds, minlength=KINDS)[1:]
+            if sifted is None:
+                sifted = sift(lines, np.flatnonzero(kinds)[::SIEVE], matcher)
+                kinds, instants = kinds[sifted.rows], instants[sifted.rows]
+            table = sifted_blocks(sifted, lines.starts[sifted.rows], kinds, instants, options.block_size)
+        else:
+            table = blocks_of(lines, kinds, instants, options.block_size, found.kinds)
+        table[:, OFFSET] += offset
         table[:, LINE] += found.lines
         tables.append(table)
         found.lines += lines.size
@@ -111,29 +143,39 @@ def _scan(split: Split, log: Log, options: ScanOptions, years: Years | None) -> 
     return found
 
 
-def _stamped(split: Split, style: Style, found: SplitIndex) -> Iterator[tuple[Chunk, Spans, Stamps]]:
+def _whole(chunks: Iterator[Chunk], style: Style, found: SplitIndex) -> Iterator[_Read]:
     """Where lines depend on their neighbours, a chunk's last record is held back to begin the next."""
     held = None
-    for chunk in _up_to_a_hole(split, found):
+    for chunk in chunks:
         if held:
             data = padded(b"".join(one.data[one.start : one.end].data for one in (held, chunk)))
             chunk = Chunk(data, 0, len(data) - PADDING, held.offset + held.start)
-        lines, stamps = _read(chunk, style, found)
-        held = None
+        lines = _lines(chunk, found)
+        held, stamps = None, _stamps(lines, style, found)
         if style.needs_neighbours:
             last = int(np.flatnonzero(stamps.kinds).max(initial=0))
             if chunk.end - lines.starts[last] <= MAX_RECORD:
                 held = chunk._replace(start=int(lines.starts[last]))
                 lines, stamps = lines.take(slice(last)), stamps.take(slice(last))
         if lines.size:
-            yield chunk, lines, stamps
+            yield _Read(chunk.offset, lines, stamps)
     if held:
-        yield held, *_read(held, style, found)
+        lines = _lines(held, found)
+        yield _Read(held.offset, lines, _stamps(lines, style, found))
 
 
-def _up_to_a_hole(split: Split, found: SplitIndex) -> Iterator[Chunk]:
+def _skimmed(chunks: Iterator[Chunk], style: Style, matcher: Matcher, found: SplitIndex) -> Iterator[_Read]:
+    """Search first, between a few of the stamped lines, and then read the stamps only where it matters."""
+    for chunk in chunks:
+        lines = _lines(chunk, found)
+        marks = np.arange(0, lines.size, SIEVE)
+        sifted = sift(lines, marks[style.stamps(lines.take(marks)).kinds != 0], matcher)
+        yield _Read(chunk.offset, lines, _stamps(lines.take(sifted.rows), style, found), sifted)
+
+
+def _up_to_a_hole(split: Split, size: int, found: SplitIndex) -> Iterator[Chunk]:
     try:
-        for chunk in split.chunks():
+        for chunk in split.chunks(size):
             start = chunk.offset + chunk.start
             found.has_hole |= found.start >= 0 and start != found.end
             if found.has_hole:
@@ -150,16 +192,20 @@ def _up_to_a_hole(split: Split, found: SplitIndex) -> Iterator[Chunk]:
         found.has_hole = True
 
 
-def _read(chunk: Chunk, style: Style, found: SplitIndex) -> tuple[Spans, Stamps]:
+def _lines(chunk: Chunk, found: SplitIndex) -> Spans:
     lines = chunk.lines(lone_return=False)
     found.has_hole |= has_hole(lines)
+    return lines
+
+
+def _stamps(lines: Spans, style: Style, found: SplitIndex) -> Stamps:
     stamps = style.line_stamps(lines)
     if not (style.strays or style.is_kept) and len(rows := suspects(lines, stamps.kinds)):
         seen = (sighting for _, sighting in look_out(lines.take(rows), style.own.anchor))
         found.sightings = summed([*found.sightings, *seen])
     if style.container:
         style.container.join(lines, stamps, np.empty(0, np.int64))
-    return lines, stamps
+    return stamps
 
 
 def _give_years(found: SplitIndex, stamps: Stamps, log: Log) -> None:
@@ -168,63 +214,3 @@ def _give_years(found: SplitIndex, stamps: Stamps, log: Log) -> None:
         first = int(stamps.seconds[np.argmax(stamps.kinds & YEARLESS)])
         found.years = found.years or likely_years(first, _given_year(log), _latest(log))
         found.years.apply(stamps, np.arange(found.lines + 1, found.lines + 1 + len(stamps.kinds)))
-
-
-def _blocks(lines: Spans, kinds: Bytes, instants: Ints, options: ScanOptions, counts: Ints) -> Ints:
-    size = min(options.block_size, _SIFTED_BLOCK) if options.matcher else options.block_size
-    table = ints((min(4 * (lines.ends[-1] - lines.starts[0]) // size + 4, lines.size), len(COLUMNS)))
-    table = table[: _find_blocks(lines.starts, lines.ends, kinds, instants, size, table, counts)]
-    table[:, IS_WANTED] = True
-    return (
-        _sifted(table, lines.data, options.matcher, options.block_size) if options.matcher else table.copy()
-    )
-
-
-def _sifted(table: Ints, data: Bytes, matcher: Matcher, block_size: int) -> Ints:
-    """Search small blocks, and join those alike. The last may go on in the next chunk, so it stays wanted."""
-    if len(table) < 2:
-        return table
-    offsets = table[:, OFFSET].copy()
-    table[:-1, IS_WANTED] = matcher.may_hold_one(Spans(data, offsets[:-1], offsets[1:]))
-    usual = offsets // block_size
-    usual[-1] = -1
-    starts = run_starts(2 * usual + table[:, IS_WANTED])
-    if len(starts) > _MOST_SIFTED * len(run_starts(usual)):
-        starts = run_starts(usual)
-    joined = table[starts]
-    joined[:, LOW] = np.minimum.reduceat(table[:, LOW], starts)
-    joined[:, HIGH:] = np.maximum.reduceat(table[:, HIGH:], starts)
-    return joined
-
-
-@kernel
-def _find_blocks(
-    starts: Ints, ends: Ints, kinds: Bytes, instants: Ints, block_size: int, table: Ints, counts: Ints
-) -> int:
-    """Blocks vary in size, so that their first records are a fair sample even of a periodic file.
-
-    A record that may be huge (a long line, or the chunk's last) begins one, so a block's size bounds it.
-    """
-    last = len(kinds) - 1
-    while last >= 0 and not kinds[last]:
-        last -= 1
-    count = due = low = high = kind = same_kind = 0
-    for row in range(last + 1):
-        if not kinds[row]:
-            continue
-        if kinds[row] != kind:
-            counts[kind] += same_kind
-            kind, same_kind = byte(kinds, row), 0
-        same_kind += 1
-        if starts[row] >= due or row == last or ends[row] - starts[row] > block_size:
-            if count:
-                table[count - 1, LOW], table[count - 1, HIGH] = low, high
-            table[count, OFFSET], table[count, LINE] = starts[row], row
-            table[count, FIRST] = low = high = instants[row]
-            count += 1
-            due = starts[row] + (block_size + 1) // 2 + ((instants[row] + row) * _GOLDEN >> 20) % block_size
-        low, high = min(low, instants[row]), max(high, instants[row])
-    if count:
-        table[count - 1, LOW], table[count - 1, HIGH] = low, high
-    counts[kind] += same_kind
-    return count
