@@ -118,7 +118,14 @@ def test_day_and_month_are_not_guessed():
 
 
 @pytest.mark.parametrize(
-    "text", ["Wed, 13 Mar 2024 10:00:00 GMT", "13/Mar/2024:10:00:00.5 -0700", "3-13-2024, 1:05 PM +02:00"]
+    "text",
+    [
+        "Wed, 13 Mar 2024 10:00:00 GMT",
+        "13/Mar/2024:10:00:00.5 -0700",
+        "3-13-2024, 1:05 PM +02:00",
+        "13/03/2024 3:04:05 p. m.",
+        "13/3/2024 下午 3:04 Asia/Taipei",
+    ],
 )
 def test_a_layout_that_is_spelled_out_reads_the_same(text):
     found = field_layout(texts(text), "field")

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from seamline.errors import SeamlineError, UsageError
 from seamline.parse import stamps as step
 from seamline.parse.stamps import BEFORE_NAME, OPTIONAL, RECENT, SPACED, TWO_DIGITS, Layout
-from seamline.parse.strftime import FRACTIONS, fault_in, parts_of, tokens_of
+from seamline.parse.strftime import FRACTIONS, HALVES, fault_in, parts_of, tokens_of
 
 
 class Spelling(NamedTuple):
@@ -128,6 +128,11 @@ _OTHERS = {
     **dict.fromkeys(["%a", "%A"], (step.WEEKDAY, 0)),
     **dict.fromkeys(["%p", "%P"], (step.HALF, 0)),
 }
+_HALF = "|".join(HALVES)
+_WRITTEN_TIME = re.compile(
+    rf"((?:{_HALF})\s*)?(?<!\d)\d?\d:\d\d(:\d\d)?(?:[.,]\d+)?(\s*(?:(?i:[ap]\.?\s?m\b\.?)|{_HALF}))?"
+    r"( ?(?:[A-Z]\w+/|(?:Z\b|[+-]\d\d[:\d]*|[A-Z]{3,4}\b)\]?))?"
+)
 
 
 class AmbiguousDates(SeamlineError):
@@ -176,20 +181,19 @@ def spelled(layout: Layout, example: bytes) -> str:
         return written if found[0].startswith("%") else found[0]
 
     plain = re.sub(r"%[/_]|(?<=[a-zA-Z])[-./ ]", mark, layout.pattern)
-    time = re.search(
-        r"(?<!\d)\d?\d:\d\d(:\d\d)?(?:[.,]\d+)?(\s*(?i:[ap]m)\b)?( ?(?:Z\b|[+-]\d\d|[A-Z]{3,4}\b))?", text
-    )
-    seconds, half, zone = time.groups("") if time else ("", "", "")
+    time = _WRITTEN_TIME.search(text)
+    early, seconds, half, zone = time.groups("") if time else ("", "", "", "")
     spaced = zone.startswith(" ")
+    is_own_zone = not spaced or zone.endswith(("]", "/"))
     parts = {
         "%#a": f"%a{weekday[1]}" if weekday[0] else "",
-        "%H": "%I" if half and "%#p" in plain else "%H",
+        "%H": "%I" if early or (half and "%#p" in plain) else "%H",
         "%#S": seconds and ":%S",
         "%#p": half and " %p",
-        "%#z": "" if spaced else zone and "%z",
+        "%#z": " " * spaced + "%z" if zone and is_own_zone else "",
         "%~z": " %z" if spaced else zone and "%z",
         "%#s": "%s",
         "%.f": "",
-        "%~p": "",
+        "%~p": early and "%p" + " " * early.endswith(" "),
     }
     return re.sub(r"%[#~.]?.", lambda found: parts.get(found[0], found[0]), plain)

@@ -113,7 +113,10 @@ def _scan(split: Split, log: Log, options: ScanOptions, years: Years | None) -> 
     found, clock, style = SplitIndex(split.input, years=years), log.clock(), log.style
     if style is None:
         return found
-    tables, chunks = [found.blocks], _up_to_a_hole(split, _SKIMMED_CHUNK if options.skims(log) else CHUNK_BYTES, found)
+    tables, chunks = (
+        [found.blocks],
+        _up_to_a_hole(split, _SKIMMED_CHUNK if options.skims(log) else CHUNK_BYTES, found),
+    )
     matcher = None if style.is_kept or style.container else options.matcher  # their text is encoded
     reads = (
         _skimmed(chunks, style, matcher, found)
