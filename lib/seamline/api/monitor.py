@@ -1,57 +1,71 @@
 """`seamline.monitor`."""
 
-from collections import deque
-from collections.abc import Iterator
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Unpack
 
 import polars as pl
 
+from seamline.api.caller import OutputSettings, caller
 from seamline.api.frames import Input, listed, start_call
-from seamline.api.traffic import Duration, TrafficSettings, load_lists, traffic_options
+from seamline.api.traffic import Duration, TrafficSettings, _find_lists, traffic_options
 from seamline.errors import UsageError
-from seamline.options import TABLES, MonitorOptions, parse_duration
-from seamline.pipelines.monitor.reading.feeds import open_feeds
-from seamline.pipelines.monitor.reading.follow import Follower
-from seamline.pipelines.monitor.timeline import Timeline, Update
-from seamline.pipelines.monitor.watcher import Watcher
-from seamline.pipelines.traffic.reading.hits import Reading
-from seamline.sources.finding import find_sources, once_each
+from seamline.options import TABLES, parse_duration
+from seamline.pipelines.monitor.options import MonitorOptions
+from seamline.pipelines.monitor.run import MonitorRequest, run
+from seamline.pipelines.monitor.timeline import Update
 
 
-def monitor(
-    inputs: Input,
-    *,
-    follow: bool = False,
-    from_start: bool = False,
-    lateness: Duration = MonitorOptions.lateness,
-    **settings: Unpack[TrafficSettings],
-) -> Iterator[dict[str, Any]]:
-    """The new rows of each table, in Arrow, whenever some fall due. With `follow` it never ends."""
-    names, options = listed(inputs), traffic_options(settings, TrafficSettings.__optional_keys__)
+class MonitorSettings(TrafficSettings, OutputSettings, total=False):
+    """Each is the option of `seamline monitor` with the same name."""
+
+    follow: bool
+    from_start: bool
+    lateness: Duration
+    state: str | os.PathLike[str] | None
+    webhooks: str | Sequence[str] | None
+    skip: str | Sequence[str] | None
+    table: str | None
+    rejects: str | os.PathLike[str] | None
+
+
+def monitor(inputs: Input, **settings: Unpack[MonitorSettings]) -> Iterator[dict[str, Any]]:
+    """The new rows of each table, in Arrow, whenever some fall due. With `follow` it never ends.
+
+    It works, and writes to `to` and `webhooks`, for as long as it is iterated.
+    """
+    names, options = listed(inputs), traffic_options(settings, MonitorSettings.__optional_keys__)
     if not names or not all(isinstance(name, str) for name in names):
         raise UsageError("the monitor reads paths")
-    with start_call([]) as call:
-        reading = Reading(options, load_lists(call, settings))
-    updates: deque[Update] = deque()
-    follower = Follower(names, from_start, None) if follow else None
-    watcher = Watcher(Timeline(reading, parse_duration(lateness)), updates.append, follower)
-    if follow:
-        watcher.discover()  # now, so that "the end" is the end at the time of the call
-    else:
-        watcher.add(open_feeds(once_each(find_sources(names))))
-    return _tables(watcher, updates)
+    if (table := settings.get("table")) not in (*TABLES, None):
+        raise UsageError(f"a table is one of {', '.join(TABLES)}")
+    live = MonitorOptions(
+        follow=settings.get("follow", False),
+        from_start=settings.get("from_start", False),
+        lateness=parse_duration(settings.get("lateness", MonitorOptions.lateness)),
+        state=_path(settings.get("state")),
+        webhooks=tuple(listed(settings.get("webhooks"))),
+    )
+    with start_call([]) as call, contextlib.ExitStack() as stack:
+        lists, skip = _find_lists(call, settings), listed(settings.get("skip"))
+        request = MonitorRequest(names, options, live, lists, skip, table, _path(settings.get("rejects")))
+        own = replace(caller(call.engine, "monitor", {"inputs": names, **settings}, TABLES), returns=TABLES)
+        updates = stack.enter_context(run(request, own))
+        return _tables(stack.pop_all(), updates, [table] if table else TABLES)
 
 
-def _tables(watcher: Watcher, updates: deque[Update]) -> Iterator[dict[str, Any]]:
-    while not watcher.is_done:
-        has_backlog = watcher.step()
-        if watcher.is_done:
-            watcher.finish()
-        elif not (has_backlog or updates):
-            watcher.wait()
-        while updates:
-            update = updates.popleft()
+def _path(given: str | os.PathLike[str] | None) -> str | None:
+    return None if given is None else os.fspath(given)
+
+
+def _tables(
+    stack: contextlib.ExitStack, updates: Iterator[Update], names: Sequence[str]
+) -> Iterator[dict[str, Any]]:
+    with stack:
+        for update in updates:
             yield {
                 name: update.table(name).drop("due").to_arrow(compat_level=pl.CompatLevel.oldest())
-                for name in TABLES
+                for name in names
             }

@@ -36,6 +36,8 @@ def current_command() -> Command:
         if context.get_parameter_source(key) not in (ParameterSource.DEFAULT, None)
     }
     line = shlex.join(["seamline", *name, *(redact(word) for word in sys.argv[1:] if word not in name)])
+    for url in settings.get("webhooks", ()):
+        line = line.replace(redact(url), "***")
     return Command(name, settings, line)
 
 

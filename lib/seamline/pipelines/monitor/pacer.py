@@ -110,9 +110,7 @@ class Pacer:
             return hits
         is_future: Array = seconds > now + self.slack
         example = _spelt(int(seconds[is_future][0]))
-        self._say(
-            clock, f"the stamp {example} is in the future; check --timezone and the server's clock", now
-        )
+        self._say(clock, f"the stamp {example} is in the future; check --zone and the server's clock", now)
         if not is_present(max(self.time, clock.time), now):
             return hits
         self._count_from_arrival(hits.take(is_future), math.floor(now))

@@ -7,14 +7,13 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from seamline.errors import excerpt, notes
 from seamline.pipelines.monitor.clock import InputClock
-from seamline.pipelines.monitor.intake import Intake, Portion
+from seamline.pipelines.monitor.following.follower import Follower
 from seamline.pipelines.monitor.pacer import Pacer
 from seamline.pipelines.monitor.reading.feeds import Feed
-from seamline.pipelines.monitor.reading.follow import Follower
+from seamline.pipelines.monitor.reading.intake import Intake, Portion
 from seamline.pipelines.monitor.rendering.appender import Appender
 from seamline.pipelines.monitor.timeline import Timeline, Update
 from seamline.pipelines.traffic.reading.accounting import idle_options
@@ -53,7 +52,7 @@ class Watcher:
 
     def __post_init__(self) -> None:
         self.discovered, self.shown = -math.inf, 0
-        self.pacer = Pacer(self.timeline, lambda update: self.deliver(update), self.now())
+        self.pacer = Pacer(self.timeline, self.deliver, self.now())
 
     @property
     def is_done(self) -> bool:
@@ -99,15 +98,9 @@ class Watcher:
         if update := self.timeline.flush(for_good=self.is_done):
             self.deliver(update)
 
-    def places(self) -> list[Any]:
-        """Where to go on from after a restart: lines that are held back count as not read."""
-        held = {id(watched.feed): len(watched.intake.unread) for watched in self.inputs}
-        files = [file for file in self.follower.files if not file.ended] if self.follower else []
-        return [file.place_before(held.get(id(file), 0)) for file in files]
-
     @property
     def _slowdown(self) -> float:
-        return max(len(self.inputs) / _FILES_PER_POLL, 1)
+        return max(len(self.follower.trails if self.follower else self.inputs) / _FILES_PER_POLL, 1)
 
     def _advance(self, now: float) -> None:
         self.pacer.advance([watched.clock for watched in self.inputs if watched.rank != math.inf], now)
@@ -158,6 +151,8 @@ class Watcher:
             self._account(watched, portion)
             if portion.hits and portion.hits.size:
                 self.pacer.take(watched.clock, portion.hits, others, self.now())
+        if not watched.intake.unread:
+            watched.feed.confirm()
         if is_last:
             self.pacer.settle(watched.clock, others, self.now())
 

@@ -1,1 +1,1 @@
-"""Pipes, stored files, and files that grow."""
+"""From pipes and stored files to hits."""

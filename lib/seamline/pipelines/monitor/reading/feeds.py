@@ -12,6 +12,7 @@ from seamline.sources.files import BOM, STDIN, Source
 from seamline.sources.splits import Split
 
 READ_BYTES = 2 * MIB  # also the longest line: a longer one is cut, and rejected
+HEAD_BYTES = 32 * 1024
 
 
 class Feed(ABC):
@@ -27,6 +28,9 @@ class Feed(ABC):
     def head(self) -> bytes:
         """The first lines of an input that is not read from its start, to learn its format from."""
         return b""
+
+    def confirm(self) -> None:  # noqa: B027
+        """All that was read has been counted, so a restart need not read it again."""
 
     def lines_before(self) -> int:
         """The number of lines above the first that was read."""
@@ -77,7 +81,7 @@ class StoredFile(Feed):
         )
 
     def head(self) -> bytes:
-        return self.source.head(32 * 1024)[0]
+        return self.source.head(HEAD_BYTES)[0]
 
     def read(self) -> bytes:
         content = next(self.chunks, b"")

@@ -1,0 +1,1 @@
+"""Files that grow, through every kind of rotation and through restarts."""
