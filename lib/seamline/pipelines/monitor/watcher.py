@@ -52,7 +52,7 @@ class Watcher:
 
     def __post_init__(self) -> None:
         self.discovered, self.shown = -math.inf, 0
-        self.pacer = Pacer(self.timeline, self.deliver, self.now())
+        self.pacer = Pacer(self.timeline, lambda update: self.deliver(update), self.now())
 
     @property
     def is_done(self) -> bool:
