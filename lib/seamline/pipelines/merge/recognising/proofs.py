@@ -39,7 +39,7 @@ class Candidate(NamedTuple):
         return self.proposal.standing
 
     def is_near(self, other: "Candidate") -> bool:
-        have_years = max(self.stamps.kinds.max(), other.stamps.kinds.max()) < YEARLESS
+        have_years = int(max(self.stamps.kinds.max(), other.stamps.kinds.max())) < YEARLESS
         return are_near(self.span, other.span, have_years)
 
     @property
