@@ -87,7 +87,6 @@ class HitField(NamedTuple):
     is_column: bool = True  # of `hits`; the others only help to read those that are
     is_scope: bool = False  # for `--per`
     source: str = ""  # the field that it is derived from
-    derive: Callable[[Series], Series] | None = None  # from the source's distinct texts, as results show them
     show: Callable[[Series], Series] = _or_dash  # from distinct texts as they were read
 
 
@@ -153,6 +152,7 @@ _DECLARED = (
         is_column=False,
     ),
     HitField("network", FieldType.LABEL, source="client", is_scope=True),
+    HitField("subnet", source="client", is_scope=True, show=lambda texts: texts),
     HitField(
         "host",
         aliases="""x-host-header ClientRequestHost RequestHost cs-host http_host vhost virtual_host
@@ -194,6 +194,7 @@ _DECLARED = (
         show=_or_empty,
     ),
     HitField("section", is_scope=True),
+    HitField("route", source="path", is_scope=True),
     HitField(
         "status",
         FieldType.COUNT,
@@ -236,6 +237,7 @@ _DECLARED = (
         variables="$http_referer $http_referrer %{referer}i %{referrer}i",
         show=_or_empty,
     ),
+    HitField("bot", source="agent", is_scope=True, show=_or_empty),
     HitField(
         "latency",
         FieldType.DURATION,

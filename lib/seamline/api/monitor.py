@@ -10,7 +10,7 @@ import polars as pl
 
 from seamline.api.caller import OutputSettings, caller
 from seamline.api.frames import Input, listed, start_call
-from seamline.api.traffic import Duration, TrafficSettings, _find_lists, traffic_options
+from seamline.api.traffic import Duration, TrafficSettings, find_lists, traffic_options
 from seamline.errors import UsageError
 from seamline.options import TABLES, parse_duration
 from seamline.pipelines.monitor.options import MonitorOptions
@@ -49,7 +49,7 @@ def monitor(inputs: Input, **settings: Unpack[MonitorSettings]) -> Iterator[dict
         webhooks=tuple(listed(settings.get("webhooks"))),
     )
     with start_call([]) as call, contextlib.ExitStack() as stack:
-        lists, skip = _find_lists(call, settings), listed(settings.get("skip"))
+        lists, skip = find_lists(call, settings), listed(settings.get("skip"))
         request = MonitorRequest(names, options, live, lists, skip, table, _path(settings.get("rejects")))
         own = replace(caller(call.engine, "monitor", {"inputs": names, **settings}, TABLES), returns=TABLES)
         updates = stack.enter_context(run(request, own))

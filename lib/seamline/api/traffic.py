@@ -21,8 +21,8 @@ from seamline.options import (
     parse_share,
     parse_time,
 )
-from seamline.pipelines.traffic.reading.clients import ClientLists
 from seamline.pipelines.traffic.reading.lists import ListInputs
+from seamline.pipelines.traffic.reading.where import with_checked_conditions
 from seamline.pipelines.traffic.run import TrafficRequest, list_hits, run
 
 _LISTS = ("networks", "exclude", "trusted_proxies")
@@ -31,6 +31,8 @@ _LISTS = ("networks", "exclude", "trusted_proxies")
 class ReadSettings(TypedDict, total=False):
     """Each is the option of `seamline traffic` with the same name."""
 
+    where: str | Sequence[str] | None
+    add: Mapping[str, Input] | None
     log_format: str | None
     input_format: str | None
     explain: bool
@@ -92,7 +94,7 @@ def traffic(
         request = TrafficRequest(
             _adopted(call, given),
             options,
-            _find_lists(call, settings),
+            find_lists(call, settings),
             skip=listed(settings.get("skip")),
             table=settings.get("table"),
             rejects=next(iter(listed(settings.get("rejects"))), None),
@@ -104,10 +106,10 @@ def traffic(
 
 
 def hits(inputs: Input, *, spark: Any = None, **settings: Unpack[HitsSettings]) -> Frame:
-    """One row for each hit: `time, client, network, host, method, path, section, status, bytes`."""
+    """One row for each hit, with a column for each field."""
     given, options = listed(inputs), traffic_options(settings, HitsSettings.__optional_keys__)
     with start_call([*given, *_list_inputs(settings)], spark) as call:
-        lists, skip = _find_lists(call, settings), listed(settings.get("skip"))
+        lists, skip = find_lists(call, settings), listed(settings.get("skip"))
         request = TrafficRequest(_adopted(call, given), options, lists, skip)
         outcome = list_hits(request, caller(call.engine, "hits", {"inputs": given, **settings}, ["hits"]))
         return call.give_back(outcome.tables["hits"])
@@ -127,10 +129,10 @@ def _adopted(call: Call, inputs: Input) -> list[Any]:
 
 
 def _list_inputs(settings: Mapping[str, Any]) -> list[Any]:
-    return listed([settings.get(name) for name in _LISTS])
+    return listed([*(settings.get(name) for name in _LISTS), *(settings.get("add") or {}).values()])
 
 
-def _find_lists(call: Call, settings: Mapping[str, Any]) -> ListInputs:
+def find_lists(call: Call, settings: Mapping[str, Any]) -> ListInputs:
     networks, exclude, proxies = (_adopted(call, settings.get(name)) for name in _LISTS)
     label, columns = settings.get("label"), settings.get("columns")
     options = ListOptions(
@@ -139,11 +141,8 @@ def _find_lists(call: Call, settings: Mapping[str, Any]) -> ListInputs:
         skip_bad=settings.get("skip_bad", False),
         allow_empty=settings.get("allow_empty", False),
     )
-    return ListInputs.find(networks, exclude, proxies, options)
-
-
-def load_lists(call: Call, settings: Mapping[str, Any]) -> ClientLists:
-    return _find_lists(call, settings).load(call.engine)
+    add = {name: _adopted(call, given) for name, given in (settings.get("add") or {}).items()}
+    return ListInputs.find(networks, exclude, proxies, options, add)
 
 
 def traffic_options(settings: Mapping[str, Any], known: Collection[str]) -> TrafficOptions:
@@ -152,6 +151,7 @@ def traffic_options(settings: Mapping[str, Any], known: Collection[str]) -> Traf
     values |= {name: parse_time(settings.get(name)) for name in ("since", "until")}
     values |= {name: parse_duration(settings[name]) for name in {"interval"} & set(settings)}
     values["zones"] = tuple(listed(settings.get("zone")))
+    values |= {"where": tuple(listed(settings.get("where"))), "added": tuple(settings.get("add") or ())}
     if "network" in settings.get("per", {}) and settings.get("networks") is None:
         raise UsageError("a threshold for each network needs networks")
 
@@ -161,4 +161,4 @@ def traffic_options(settings: Mapping[str, Any], known: Collection[str]) -> Traf
         )
 
     options: TrafficOptions = build(TrafficOptions, times=build(TimeOptions), alerts=alert_options(settings))
-    return options
+    return with_checked_conditions(options)

@@ -35,11 +35,22 @@ class ListNames:
     networks: tuple[str, ...]
     exclude: tuple[str, ...]
     trusted_proxies: tuple[str, ...]
+    add: tuple[str, ...]
+
+    @property
+    def added(self) -> dict[str, list[str]]:
+        """The inputs of each added field. A name that repeats has several."""
+        inputs: dict[str, list[str]] = {}
+        for name, _, given in (text.partition("=") for text in self.add):
+            if not given:
+                raise UsageError("write --add as NAME=LIST, as in country=City.mmdb#country.iso_code")
+            inputs.setdefault(name, []).append(given)
+        return inputs
 
     def find(self, options: ListOptions) -> "ListInputs":
         from seamline.pipelines.traffic.reading.lists import ListInputs
 
-        return ListInputs.find(self.networks, self.exclude, self.trusted_proxies, options)
+        return ListInputs.find(self.networks, self.exclude, self.trusted_proxies, options, self.added)
 
 
 _report_options = shared.group(
@@ -58,6 +69,12 @@ _report_options = shared.group(
         default=TrafficOptions.top,
         show_default=True,
         help="The sections that a text report names.",
+    ),
+    click.option(
+        "--where",
+        multiple=True,
+        metavar="CONDITION",
+        help="Keep only the hits that meet it, as in status=5xx, 'path~^/api' or 'latency>1s'. Repeats.",
     ),
     click.option(
         "--log-format",
@@ -90,6 +107,9 @@ _list_names = shared.group(
         metavar="LIST",
         help="Believe the forwarded-for field of peers in these ranges. Repeats.",
     ),
+    click.option(
+        "--add", multiple=True, metavar="NAME=LIST", help="Make a field of each client's label here. Repeats."
+    ),
 )
 
 
@@ -102,7 +122,12 @@ def traffic_options(command: Callable[..., Any]) -> Callable[..., Any]:
             raise UsageError("--per network needs --networks")
         if options.log_format:
             compile_pattern(options.log_format)
-        return command(options=replace(options, alerts=alerts, times=times), **values)
+        options = replace(options, alerts=alerts, times=times, added=tuple(values["names"].added))
+        if options.where:
+            from seamline.pipelines.traffic.reading.where import with_checked_conditions
+
+            options = with_checked_conditions(options)
+        return command(options=options, **values)
 
     groups = (
         _report_options,

@@ -49,7 +49,9 @@ class Condition:
     value: str
 
     def __str__(self) -> str:
-        return f"{self.field}{self.operator}{self.value}"
+        """Text that parses as this condition again."""
+        gap = " " if self.value.startswith(("=", "~")) else ""
+        return f"{self.field}{gap}{self.operator}{gap}{self.value}"
 
     def holds(self, column: pl.Series, scale: Scale = Scale.TEXT, none: Collection[Any] = ()) -> pl.Series:
         """Which values meet it. Null, empty text and those in `none` are no value, which only `=` finds."""

@@ -1,14 +1,16 @@
 """The options of each job. The CLI and the Python functions both build these, so they are checked here."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from fnmatch import fnmatch
 from os.path import basename
 
-from seamline.fields import LOGGED
+from seamline.fields import FIELDS, LOGGED
 from seamline.fields import SCOPES as SCOPES
 from seamline.options.alerts import AlertOptions as AlertOptions
 from seamline.options.values import DAY as DAY
+from seamline.options.values import field_named as field_named
 from seamline.options.values import find_zone as find_zone
 from seamline.options.values import parse_duration as parse_duration
 from seamline.options.values import parse_share as parse_share
@@ -19,6 +21,8 @@ from seamline.options.values import require
 TABLES = ("reports", "networks", "clients", "alerts")
 TABLE_FORMS = ("csv", "jsonl", "parquet")
 COMPRESSIONS = ("gz", "bz2", "xz", "zst")
+# The columns that hits and results have beside their fields.
+_OWN_COLUMNS = ("second", "nanos", "side", "pace", "start", "hits", "errors", "p50", "p95", "p99")
 MAX_REJECTS = 0.5  # the share of its lines that a batch run may reject
 
 
@@ -106,11 +110,18 @@ class TrafficOptions:
     alerts: AlertOptions = field(default_factory=AlertOptions)
     input_format: str | None = None
     explain: bool = False
+    where: tuple[str, ...] = ()
+    added: tuple[str, ...] = ()  # the names of the fields that `--add` makes
 
     def __post_init__(self) -> None:
         require(1 <= self.interval <= 366 * DAY, "the interval must be from 1 second to 366 days")
         require(self.top >= 1, "top must be 1 or more")
         require({name for name, _ in self.fields} <= set(LOGGED), f"a field is one of {', '.join(LOGGED)}")
+        names = [name.lower() for name in self.added]
+        for name in names:
+            require(bool(re.fullmatch(r"[a-z]\w*", name, re.ASCII)), f"--add {name}=: name it with one word")
+            is_taken = name in FIELDS or name in _OWN_COLUMNS or names.count(name) > 1
+            require(not is_taken, f"--add {name}=: that name is taken; choose another")
 
 
 @dataclass(frozen=True)
@@ -119,13 +130,3 @@ class OutputOptions:
     format: str | None = None
     dataset: str | None = None
     connections: int = 8
-
-
-@dataclass(frozen=True)
-class MonitorOptions:
-    lateness: int = 5
-    from_start: bool = False
-    state: str | None = None
-    webhooks: tuple[str, ...] = ()
-    view: bool = False  # whether a terminal gets the live view
-    keeps_dataset: bool = False  # whether the state's dataset wins over the default name

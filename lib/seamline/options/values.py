@@ -2,13 +2,15 @@
 
 import functools
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from fractions import Fraction
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
-from seamline.errors import UsageError
+from seamline.errors import UsageError, excerpt
 
 DAY = 86_400
+_FIELD_SPELLINGS = {"referer": "referrer"}  # as HTTP has it
 _AGO = re.compile(r"(?i)[\d.]+ ?(?:s|m|min|h|d)")  # without a unit, a number is a date or epoch seconds
 
 
@@ -58,6 +60,15 @@ def parse_duration(value: int | str | timedelta) -> int:
         if seconds.denominator == 1:
             return int(seconds)
     raise UsageError(f"{text!r} is not a whole number of seconds; write it as 90, 5m, 1h or 7d")
+
+
+def field_named(name: str, known: Sequence[str], option: str) -> str:
+    """The field that a user means, in any letter case."""
+    wanted = _FIELD_SPELLINGS.get(name.strip().lower(), name.strip().lower())
+    for field in known:
+        if field.lower() in (name.strip().lower(), wanted):
+            return field
+    raise UsageError(f"{option}: {excerpt(name)} is not one of the fields {', '.join(known)}")
 
 
 def parse_share(value: float | str | None) -> float | None:

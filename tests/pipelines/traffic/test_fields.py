@@ -7,15 +7,11 @@ import sys
 import pytest
 
 import seamline
-from seamline.fields import FIELDS, HitField
-from seamline.kernels.text import lines_of, spans_of
-from seamline.options import TrafficOptions
+from seamline.fields import FIELDS
+from seamline.kernels.text import spans_of
 from seamline.pipelines.traffic.cube import cube_schema
-from seamline.pipelines.traffic.reading.columns import passes, text_column
-from seamline.pipelines.traffic.reading.hits import Reading
-from seamline.pipelines.traffic.reading.parser import Parser
-from seamline.sources.rejects import Tally
-from tests.pipelines.traffic.oracle import START, Hit, time
+from seamline.pipelines.traffic.reading.columns import passes
+from tests.pipelines.traffic.oracle import START, time
 
 GOOD_AND_BAD = {
     "client": (
@@ -34,21 +30,6 @@ def test_a_field_tells_its_values_from_those_of_others(name):
     good, bad = GOOD_AND_BAD[name]
     found = passes(FIELDS[name], spans_of([text.encode() for text in good + bad]))
     assert found.tolist() == [True] * len(good) + [False] * len(bad)
-
-
-def test_a_derived_field_reads_its_source_and_sees_each_value_once(monkeypatch):
-    seen = []
-
-    def first_number(clients):
-        seen.extend(clients)
-        return clients.str.extract(r"^(\d+)")
-
-    monkeypatch.setitem(FIELDS, "octet", HitField("octet", source="client", derive=first_number))
-    lines = "".join(Hit(START, client).line for client in ["10.0.0.1", "192.0.2.1", "a.example"] * 2)
-    reading = Reading(TrafficOptions(), dimensions=["octet"])
-    hits = Parser("log", reading).parse(lines_of(lines.encode()), Tally(0))
-    assert text_column("octet", hits.texts["octet"]).to_list() == ["10", "192", "-"] * 2
-    assert len(seen) == 3
 
 
 def test_a_cube_has_the_columns_that_stored_states_have():

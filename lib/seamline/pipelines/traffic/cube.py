@@ -64,14 +64,14 @@ class PackedCube:
             numbers[name] = (np.cumsum(used) - 1).astype(numbers[name].dtype).take(numbers[name])
         return PackedCube(numbers, texts)
 
-    def frame(self, dimensions: Collection[str] = GROUPS, text: pl.DataType = _TEXT) -> pl.DataFrame:
+    def frame(self, dimensions: Collection[str] | None = None, text: pl.DataType = _TEXT) -> pl.DataFrame:
         return pl.DataFrame(
             {
                 name: self.texts[name].cast(text).gather(column.astype(np.uint32))
                 if name in self.texts
                 else column.astype(np.int64)
                 for name, column in self.numbers.items()
-                if name in dimensions or name not in GROUPS
+                if dimensions is None or name in dimensions or not (name in GROUPS or name in self.texts)
             }
         )
 
@@ -83,11 +83,11 @@ class Stretch(NamedTuple):
     start: int
     end: int
 
-    def cube(self, dimensions: Collection[str] = GROUPS) -> pl.DataFrame:
+    def cube(self, dimensions: Collection[str] | None = None) -> pl.DataFrame:
         return unpack(self.cubes, dimensions)
 
 
-def unpack(cubes: Sequence[PackedCube], dimensions: Collection[str]) -> pl.DataFrame:
+def unpack(cubes: Sequence[PackedCube], dimensions: Collection[str] | None) -> pl.DataFrame:
     """Texts become categories, which group faster. They are the frame's own, and so are freed with it."""
     text = pl.Categorical(pl.Categories.random())
     return pl.concat([cube.frame(dimensions, text) for cube in cubes])
@@ -101,7 +101,7 @@ class Fold:
         self.schema = cube_schema(reading.dimensions, extra)
         is_labelled = reading.lists.networks is not None
         self.keys = [name for name in list(self.schema)[:-2] if name != "network" or is_labelled]
-        texts = [name for name in reading.dimensions if FIELDS[name].type is FieldType.TEXT]
+        texts = [name for name in reading.dimensions if reading.field(name).type is FieldType.TEXT]
         self.vocabularies = {name: Vocabulary() for name in texts}
         self.sums = Sums(len(self.keys))
 
@@ -120,11 +120,13 @@ class Fold:
         numbers = dict(zip([*self.keys, "hits", "bytes"], self.sums.columns(), strict=True))
         numbers["second"] = numbers["second"] * self.grain
         texts = {name: text_column(name, known.texts()) for name, known in self.vocabularies.items()}
-        if "network" in self.schema:
-            indices = numbers.get("network", np.full(self.size, -1)) + 1
-            used = np.bincount(indices) > 0
-            numbers["network"] = (np.cumsum(used) - 1)[indices]
-            texts["network"] = network_column(self.reading, np.flatnonzero(used) - 1)
+        for name in self.reading.dimensions:
+            if self.reading.field(name).type is FieldType.LABEL:
+                indices = numbers.get(name, np.full(self.size, -1)) + 1
+                used = np.bincount(indices) > 0
+                numbers[name] = (np.cumsum(used) - 1)[indices]
+                labels = self.reading.labels(name, np.flatnonzero(used) - 1)
+                texts[name] = labels.cast(pl.String).fill_null("")
         return PackedCube({name: _narrowed(numbers[name]) for name in self.schema}, texts)
 
     def frame(self) -> pl.DataFrame:
@@ -132,14 +134,11 @@ class Fold:
 
 
 def cube_schema(dimensions: Collection[str] = DIMENSIONS, extra: Sequence[str] = ()) -> pl.Schema:
+    """An added field is text here, and empty for a miss."""
     ordered = [name for name in dict.fromkeys([*DIMENSIONS, *GROUPS]) if name in dimensions]
-    names = ["second", *ordered, *extra, "hits", "bytes"]
-    return pl.Schema({name: column_type(name) if name in ordered else pl.Int64 for name in names})
-
-
-def network_column(reading: Reading, indices: Ints) -> pl.Series:
-    networks = reading.lists.networks
-    return pl.repeat("", len(indices), eager=True) if networks is None else networks.names(indices)
+    types = {name: column_type(name) for name in ordered}
+    types |= {name: pl.String() for name in sorted(dimensions) if name not in FIELDS}
+    return pl.Schema({"second": pl.Int64(), **types, **dict.fromkeys([*extra, "hits", "bytes"], pl.Int64())})
 
 
 def _narrowed(column: Ints) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from seamline.destinations.base import Catalogue
+from seamline.destinations.base import Catalogue, Output
 from seamline.engines.base import Engine, Parts
 from seamline.engines.choice import Demand
 from seamline.errors import UsageError, notes
@@ -16,7 +16,7 @@ from seamline.pipelines.traffic.reading.accounting import counts_of, refuse_too_
 from seamline.pipelines.traffic.reading.hits import Reading
 from seamline.pipelines.traffic.reading.lists import ListInputs
 from seamline.pipelines.traffic.reading.reader import Parsed, parse_files
-from seamline.pipelines.traffic.tables import as_output
+from seamline.pipelines.traffic.tables import hits_schema
 from seamline.sources.files import Source
 from seamline.sources.logs import find_logs, hold_logs
 
@@ -70,11 +70,12 @@ def list_hits(request: TrafficRequest, caller: Caller) -> Outcome:
 
     sources = _sources(request)
     with start_job(caller, sources, Catalogue({}), Demand()) as job:
-        reading = Reading(request.options, request.lists.load(job.engine), COLUMNS)
+        reading = Reading(request.options, request.lists.load(job.engine), (*COLUMNS, *request.options.added))
         parsed, names = _parse(job.engine, request, sources, reading)
         framed = parsed.map(lambda some: (hits_frame(some.hits, reading), some.tally))
         kept, tallies = framed.keep(lambda pair: pair[1])
-        job.deliver([as_output("hits", kept.map(lambda pair: pair[0]))], counts_of(tallies))
+        rows = Output("hits", kept, lambda pair: pair[0], lambda: hits_schema(reading.lists))
+        job.deliver([rows], counts_of(tallies))
         report_lines(tallies, names, reading)
     return job.outcome
 

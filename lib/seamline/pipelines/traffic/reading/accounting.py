@@ -14,6 +14,7 @@ _REASONS = {
     "skipped": "header, comment or blank",
     "out_of_time": "outside --since and --until",
     "listed": "on --exclude lists",
+    "unmet": "failing --where",
 }
 
 
@@ -34,9 +35,11 @@ def account(counts: Mapping[str, int]) -> str:
 def idle_options(counts: Counter[str], reading: Reading) -> list[str]:
     """A remark for each option whose field no hit had."""
     return [
-        f"no hit has a {field}, so {option} does nothing; name it with --field {field}=NAME or --log-format"
+        f"no hit has {'an' if field == 'agent' else 'a'} {field}, so {option} "
+        f"{'has nothing to test' if option.startswith('--where') else 'does nothing'}; "
+        f"name it with --field {field}=NAME or --log-format"
         for field, option in reading.relied_on.items()
-        if counts["counted"] and not counts[f"with {field}"]
+        if (counts["counted"] or counts["unmet"]) and not counts[f"with {field}"]
     ]
 
 

@@ -64,8 +64,7 @@ def _request_parts(fields: Mapping[str, Spans], reading: Reading) -> dict[str, S
     request = fields["request" if whole else "path"]
     requests = read_requests(request, whole)
     parts = {"section": requests.section, "method": fields.get("method", requests.method)}
-    shown = {*reading.dimensions, *(field.source for field in reading.needed)}
-    if "path" in shown or reading.fields & {"host", "query"}:
+    if "path" in reading.shown or reading.fields & {"host", "query"}:
         targets = read_targets(request, whole, requests)
         parts |= {"path": targets.path, "host": fields.get("host", targets.host)}
         if "query" in reading.fields:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -15,9 +16,22 @@ from seamline.parse.address_text import put_address
 from seamline.parse.addresses import is_ipv4, read_peer
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from seamline.pipelines.ranges.networks import Networks
 
 _LONGEST_ADDRESS = 40
+
+
+class AddedField(NamedTuple):
+    """A field that `--add` makes from the client."""
+
+    networks: Networks
+    values: pl.Series  # a null, and then one for each row of the networks' attributes
+
+    def column(self, rows: Ints) -> pl.Series:
+        """-1 is a miss."""
+        return self.values.gather(rows + 1)
 
 
 @dataclass(frozen=True)
@@ -27,6 +41,11 @@ class ClientLists:
     networks: Networks | None = None
     exclude: Networks | None = None
     proxies: Networks | None = None
+    added: Mapping[str, AddedField] = field(default_factory=dict)
+
+    def labelling(self, name: str) -> Networks | None:
+        """The list behind `network` or an added field."""
+        return self.added[name].networks if name in self.added else self.networks
 
 
 def real_clients(peers: Spans, forwarded: Spans | None, proxies: Networks | None) -> Spans:

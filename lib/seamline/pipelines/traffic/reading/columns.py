@@ -1,11 +1,10 @@
-"""One field at a time: read from its text, tested, derived from another, and shown."""
+"""One field at a time: read from its text, tested and shown."""
 
 import numpy as np
 import polars as pl
 
 from seamline.fields import FIELDS, FieldType, HitField, NumberTest, Peer, PeerTest, TextTest
-from seamline.kernels.columns import UTC_SECONDS, to_column, to_spans
-from seamline.kernels.hashing import distinct
+from seamline.kernels.columns import UTC_SECONDS, to_column
 from seamline.kernels.text import Array, Ints, Spans
 from seamline.pipelines.traffic.reading.clients import canonical
 from seamline.pipelines.traffic.reading.values import read_counts
@@ -47,13 +46,6 @@ def passes(field: HitField, texts: Spans) -> Array:
     if isinstance(field.test, TextTest):
         return to_column(texts).str.contains(f"^(?:{field.test.pattern})$").to_numpy()
     return np.ones(texts.size, np.bool_)
-
-
-def derived(field: HitField, sources: Spans) -> Spans:
-    """A derived field's text for each hit, worked out once for each distinct text of its source."""
-    assert field.derive
-    texts, codes = distinct(sources)
-    return to_spans(field.derive(text_column(field.source, texts))).take(codes)
 
 
 def text_column(name: str, texts: Spans) -> pl.Series:

@@ -10,21 +10,18 @@ import polars as pl
 
 from seamline.engines.base import Engine, Parts
 from seamline.errors import SeamlineError, UsageError
-from seamline.kernels.columns import UTC_SECONDS, to_spans
-from seamline.kernels.hashing import distinct
+from seamline.fields import COLUMNS
+from seamline.kernels.columns import to_spans
 from seamline.kernels.text import Spans
 from seamline.parse.layouts import compile_layout
 from seamline.parse.stamps import ZONED, ZONELESS, Stamps, parse_stamps
 from seamline.pipelines.ranges.reading.typed import as_addresses, require_address_type
-from seamline.pipelines.traffic.cube import network_column
 from seamline.pipelines.traffic.reading.candidates import read_candidates
-from seamline.pipelines.traffic.reading.columns import text_column
-from seamline.pipelines.traffic.reading.hits import Hits, Reading, admit
+from seamline.pipelines.traffic.reading.hits import Hits, Reading, admit, distinct_values
 from seamline.pipelines.traffic.reading.parser import Parser, guess_layout, refuse_unless_empty
 from seamline.pipelines.traffic.reading.reader import Parsed
 from seamline.pipelines.traffic.recognising.names import check_given, describes_hits, naming_of
 from seamline.pipelines.traffic.scanning.formats import are_times_of_day, with_date
-from seamline.pipelines.traffic.tables import SCHEMAS
 from seamline.sources.rejects import Reject, Tally
 
 _LINE_COLUMNS = ("value", "line", "record", "message", "log")
@@ -66,14 +63,11 @@ def parse_frame(
 
 
 def hits_frame(hits: Hits, reading: Reading) -> pl.DataFrame:
-    numbers = hits.numbers
-    columns = {name: pl.Series(column, nan_to_null=True) for name, column in numbers.items()}
-    columns["time"] = pl.Series(hits.seconds * _MICROS + numbers["nanos"] // 1000).cast(UTC_SECONDS)
-    columns["network"] = network_column(reading, numbers.get("network", np.full(hits.size, -1)))
-    for name, spans in hits.texts.items():
-        texts, codes = distinct(spans)
-        columns[name] = text_column(name, texts).gather(codes)
-    return pl.DataFrame(columns).select(list(SCHEMAS["hits"]))
+    columns = {}
+    for name in (*COLUMNS, *reading.options.added):
+        values, rows = distinct_values(hits, name, reading)
+        columns[name] = values if isinstance(rows, slice) else values.gather(rows)
+    return pl.DataFrame(columns)
 
 
 def _texts(column: pl.Series) -> Spans:

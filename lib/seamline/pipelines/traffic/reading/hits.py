@@ -6,16 +6,23 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
+from seamline.conditions.language import Condition, parse_condition
 from seamline.fields import FIELDS, LOGGED, FieldType, HitField
+from seamline.kernels.columns import UTC_SECONDS
+from seamline.kernels.hashing import distinct
 from seamline.kernels.text import Array, Ints, Spans
 from seamline.options import TrafficOptions
 from seamline.pipelines.traffic.reading.clients import ClientLists, find_all
-from seamline.pipelines.traffic.reading.columns import derived
+from seamline.pipelines.traffic.reading.columns import text_column
+from seamline.pipelines.traffic.reading.derived import DERIVERS
+from seamline.pipelines.traffic.reading.where import meets
 from seamline.sources.rejects import Tally
 
 # What a text report groups by. A monitor's state has these columns, in this order.
 DIMENSIONS = ("section", "method", "status", "client", "network", "host")
+_NEVER_LACKING = {"time", "path", "query", "bytes"}  # or not told from a log where they are empty
 _NANOS = 10**9
 _BEFORE, _WITHIN, _AFTER = -1, 0, 1  # a hit's `side` of `--since` and `--until`
 
@@ -30,15 +37,33 @@ class Reading:
     sees_past_bounds: bool = False  # whether hits outside `--since` and `--until` stay, for the alert rules
 
     @cached_property
+    def conditions(self) -> tuple[Condition, ...]:
+        return tuple(map(parse_condition, self.options.where))
+
+    @cached_property
+    def shown(self) -> frozenset[str]:
+        """The fields that a result or a condition looks at, and those that they are derived from."""
+        names = [*self.dimensions, *(condition.field for condition in self.conditions)]
+        names = [name for name in names if name != "network" or self.lists.networks is not None]
+        return frozenset([*names, *(self.field(name).source for name in names)]) - {""}
+
+    @cached_property
     def needed(self) -> tuple[HitField, ...]:
-        """The fields that each hit must have, each after the one that it is derived from."""
-        names = [name for name, field in FIELDS.items() if field.is_always_read]
-        names += ["client"] if self.lists.exclude is not None else []
-        for name in self.dimensions:
-            if FIELDS[name].type is not FieldType.LABEL or self.lists.networks is not None:
-                names += _with_sources(name)
-        names += ["forwarded"] if "client" in names and self.lists.proxies is not None else []
-        return tuple(FIELDS[name] for name in dict.fromkeys(names))
+        """The fields that each hit must have."""
+        names = {name for name, field in FIELDS.items() if field.is_always_read} | self.shown
+        names |= {"client"} if self.lists.exclude is not None else set()
+        names |= {"forwarded"} if "client" in names and self.lists.proxies is not None else set()
+        return tuple(self.field(name) for name in (*FIELDS, *self.options.added) if name in names)
+
+    def field(self, name: str) -> HitField:
+        return FIELDS.get(name) or HitField(name, FieldType.LABEL, source="client")
+
+    def labels(self, name: str, rows: Ints) -> pl.Series:
+        """The values of `network` or of an added field, from their numbers in hits."""
+        if name in self.lists.added:
+            return self.lists.added[name].column(rows)
+        networks = self.lists.networks
+        return pl.repeat("", len(rows), eager=True) if networks is None else networks.names(rows)
 
     @cached_property
     def fields(self) -> frozenset[str]:
@@ -57,15 +82,19 @@ class Reading:
             ("client", "--networks", lists.networks is not None),
             ("client", "--exclude", lists.exclude is not None),
         ]
-        return {field: option for field, option, is_given in uses if is_given and field in self.fields}
-
-
-def _with_sources(name: str) -> list[str]:
-    return [*_with_sources(FIELDS[name].source), name] if name else []
+        uses += [("client", f"--add {name}", True) for name in lists.added]
+        uses += [
+            (self.field(one.field).source or one.field, f"--where {one}", True) for one in self.conditions
+        ]
+        return {
+            field: option
+            for field, option, is_given in uses
+            if is_given and field in self.fields - _NEVER_LACKING
+        }
 
 
 class Hits(NamedTuple):
-    """Columns of equal length. `network` is an index into the labels of the run's networks, or -1."""
+    """Columns of equal length. A label is a row of its list's attributes, or -1."""
 
     numbers: dict[str, Array]  # second, nanos, and the fields that are numbers or labels
     texts: dict[str, Spans]  # each is empty where a hit has none
@@ -90,7 +119,7 @@ def admit(hits: Hits, reading: Reading, tally: Tally) -> Hits:
     times, lists = reading.options.times, reading.lists
     for field in reading.relied_on if hits.size else ():
         texts = hits.texts.get(field)
-        has_it = hits.numbers[field] > 0 if texts is None else texts.ends - texts.starts > len("-")
+        has_it = _is_number(hits.numbers[field]) if texts is None else texts.ends - texts.starts > len("-")
         tally.counts[f"with {field}"] += int(np.count_nonzero(has_it))
     if times.since or times.until:
         hits = _bounded(hits, reading, tally)
@@ -98,18 +127,43 @@ def admit(hits: Hits, reading: Reading, tally: Tally) -> Hits:
         listed = find_all(lists.exclude, hits.texts["client"]) >= 0
         _exclude(listed & is_in_time(hits), "listed", tally)
         hits = _without(hits, listed)
+    for condition in reading.conditions:
+        values, rows = distinct_values(hits, condition.field, reading)
+        failing = ~meets(condition, values)[rows]
+        _exclude(failing & is_in_time(hits), "unmet", tally)
+        hits = _without(hits, failing)
     if reading.sees_past_bounds:
         # One hit after `--until` shows that the log goes on, so that the rules are tested up to then.
         later = hits.numbers["side"] == _AFTER
         hits = _without(hits, later & (np.cumsum(later) > 1))
     for needed in reading.needed:
-        if needed.derive:
-            hits.texts[needed.name] = derived(needed, hits.texts[needed.source])
-        elif needed.type is FieldType.LABEL and lists.networks is not None:
-            hits.numbers[needed.name] = np.maximum(find_all(lists.networks, hits.texts[needed.source]), -1)
+        _derive(hits, needed, reading)
     sizes = hits.numbers["bytes"][is_in_time(hits)] if reading.sees_past_bounds else hits.numbers["bytes"]
     tally.counts.update(counted=len(sizes), bytes=_exact_sum(sizes))
     return hits
+
+
+def distinct_values(hits: Hits, name: str, reading: Reading) -> tuple[pl.Series, Ints | slice]:
+    """A field's values as results show them, with each text only once, and each hit's place among them."""
+    field, each = reading.field(name), slice(None)
+    _derive(hits, field, reading)
+    if field.type is FieldType.TEXT:
+        texts, rows = distinct(hits.texts[name])
+        return text_column(name, texts), rows
+    if field.type is FieldType.LABEL:
+        return reading.labels(name, hits.numbers.get(name, np.full(hits.size, -1))), each
+    if field.type is FieldType.TIME:
+        return pl.Series(hits.seconds * 10**6 + hits.numbers["nanos"] // 1000).cast(UTC_SECONDS), each
+    return pl.Series(hits.numbers[name], nan_to_null=True), each
+
+
+def _derive(hits: Hits, field: HitField, reading: Reading) -> None:
+    if not field.source or field.name in hits.texts or field.name in hits.numbers:
+        return
+    if field.type is FieldType.TEXT:
+        hits.texts[field.name] = DERIVERS[field.name](hits.texts[field.source])
+    elif (networks := reading.lists.labelling(field.name)) is not None:
+        hits.numbers[field.name] = np.maximum(find_all(networks, hits.texts[field.source]), -1)
 
 
 def is_in_time(hits: Hits) -> Array:
@@ -126,6 +180,11 @@ def _bounded(hits: Hits, reading: Reading, tally: Tally) -> Hits:
         return _without(hits, outside)
     hits.numbers["side"] = np.select([before_since, before_until], [_BEFORE, _WITHIN], _AFTER)
     return hits
+
+
+def _is_number(numbers: Array) -> Array:
+    """A missing latency is NaN, and a missing status 0."""
+    return ~np.isnan(numbers) if numbers.dtype == np.float64 else numbers > 0
 
 
 def _exact_sum(sizes: Ints) -> int:

@@ -1,0 +1,47 @@
+"""The crawler that a user agent names, by the list in the `crawler-user-agents` package."""
+
+import functools
+import re
+
+import polars as pl
+
+from seamline.kernels.columns import to_column, to_spans
+from seamline.kernels.hashing import distinct
+from seamline.kernels.text import Spans
+
+_SPACE = r"(?:[ +]|%20)"  # IIS and CloudFront write an agent's spaces in these ways
+_MOST_REMEMBERED = 50_000
+_LONGEST_REMEMBERED = 512
+_remembered: dict[str, str] = {}  # shared by threads, so an entry may go at any moment
+
+
+def bots(agents: Spans) -> Spans:
+    """An agent is tested once, unless so many are distinct that it has been forgotten."""
+    texts, codes = distinct(agents)
+    column = to_column(texts)
+    names = pl.Series([_remembered.get(agent) for agent in column.to_list()], dtype=pl.String)
+    if names.has_nulls():
+        new = column.filter(names.is_null())
+        found = _names(new)
+        names = names.scatter(names.is_null().arg_true(), found)
+        if len(_remembered) > _MOST_REMEMBERED:
+            _remembered.clear()
+        pairs = zip(new.to_list(), found.to_list(), strict=True)
+        _remembered.update([pair for pair in pairs if len(pair[0]) <= _LONGEST_REMEMBERED])
+    return to_spans(names).take(codes)
+
+
+def _names(agents: pl.Series) -> pl.Series:
+    """A name is the text that the list matches first, less any version or remark."""
+    found = agents.str.extract(_pattern(), 0).str.replace_all(_SPACE, " ")
+    return found.str.replace(r"(?s)/\d.*| \(.*", "").str.strip_chars(" /();").fill_null("")
+
+
+@functools.cache
+def _pattern() -> str:
+    """The longest comes first, so that `AdsBot-Google-Mobile` is not cut short."""
+    from crawleruseragents import CRAWLER_USER_AGENTS_DATA as CRAWLERS  # type: ignore[import-untyped]
+
+    patterns = sorted((crawler["pattern"] for crawler in CRAWLERS), key=len, reverse=True)
+    # Groups that capture would take the search off its automaton.
+    return re.sub(r"(?<!\\)\((?!\?)", "(?:", "|".join(patterns)).replace(" ", _SPACE)
