@@ -12,6 +12,9 @@ from seamline.pipelines.ranges.options import FormOptions
 class ListSettings(OutputSettings, total=False):
     columns: str | Sequence[str]
     skip_bad: bool
+    allow_empty: bool
+    input_format: str | None
+    explain: bool
     skip: str | Sequence[str] | None
     spark: Any
 
@@ -52,7 +55,10 @@ def list_options(given: Mapping[str, Any]) -> ListOptions:
         tuple(map(str, listed(given.get("columns")))),
         None if label is None else str(label),
         given.get("set_column"),
-        given.get("skip_bad", False),
+        skip_bad=given.get("skip_bad", False),
+        allow_empty=given.get("allow_empty", False),
+        explain=given.get("explain", False),
+        input_format=given.get("input_format"),
     )
 
 

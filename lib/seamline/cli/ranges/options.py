@@ -15,6 +15,10 @@ template = click.option(
     help="Write this line for each range, or with {cidr} for each block. It also knows {first}, {last}, "
     "{family} and {label}; {{ is a brace.",
 )
+_input_format = click.option(
+    "--input-format", metavar="NAME", help="Read the lists in this format. Default: found for each file."
+)
+_explain = click.option("--explain", is_flag=True, help="Say how each input was read, with an example.")
 
 
 def stacked(*options: shared.Decorator) -> shared.Decorator:
@@ -29,7 +33,7 @@ def stacked(*options: shared.Decorator) -> shared.Decorator:
 
 
 def reading(*more: shared.Decorator) -> shared.Decorator:
-    return stacked(shared.list_options(*more), shared.skip)
+    return stacked(shared.list_options(*more, _input_format, _explain), shared.skip)
 
 
 def forms(*options: shared.Decorator) -> shared.Decorator:
