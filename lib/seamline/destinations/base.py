@@ -100,3 +100,5 @@ class Catalogue:
 
     forms: Mapping[str, str]
     stored: Collection[str] = ()
+    # The outputs that a folder takes in a table format, each in a folder of its own.
+    in_folder: Collection[str] = ()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from seamline.destinations.base import Catalogue, Destination
 from seamline.destinations.files import File, Stream, is_written_in_place
-from seamline.destinations.folder import Folder
+from seamline.destinations.folder import TABLE_SUFFIXES, Folder
 from seamline.destinations.registry import MEDIA, database_destination, medium_of
 from seamline.errors import UsageError, redact
 from seamline.options import COMPRESSIONS, OutputOptions
@@ -51,7 +51,11 @@ def _choose(
         _refuse_input("standard output", os.path.realpath("/dev/stdout"), sources)
         return Stream("standard output", catalogue.forms[form], form)
     _refuse_input(redact(name), path.removeprefix("file://"), sources)
-    return (Folder if is_folder else File)(name, catalogue.forms[form], form)
+    if not is_folder:
+        return File(name, catalogue.forms[form], form)
+    if catalogue.in_folder and form in TABLE_SUFFIXES:
+        return Folder(name, {table: f"{table}/" for table in catalogue.in_folder}, form)
+    return Folder(name, {catalogue.forms[form]: ""}, form)
 
 
 def _refuse_input(name: str, path: str, sources: Sequence[Source]) -> None:

@@ -44,8 +44,9 @@ class Draft:
         """A result takes the permissions of the one that it replaces, and is on the disk before that goes."""
         if not os.path.exists(self.target):
             return
-        for path in [entry.path for entry in os.scandir(self.new)] if os.path.isdir(self.new) else []:
-            _sync(path)
+        for folder, folders, files in os.walk(self.new):
+            for name in files + folders:
+                _sync(f"{folder}/{name}")
         _sync(self.new)
         old = os.stat(self.target)
         if not copy_permissions(self.target, self.new):

@@ -42,13 +42,11 @@ def csv_rows(table: pl.DataFrame) -> bytes:
 
 def _guarded(column: pl.Series) -> pl.Series:
     """Also makes empty text null, which is written without quotes."""
-    import numpy as np
     import polars as pl
 
-    # Each of Arrow's string views holds a length and the first bytes, which rule out nearly every cell.
-    array = column.rechunk().to_arrow(compat_level=pl.CompatLevel.newest())
-    views = np.frombuffer(array.buffers()[1], np.uint8).reshape(-1, 16)[array.offset :][: len(array)]
-    opening, text = views[:, 4].copy(), pl.first()
+    # The first bytes rule out nearly every cell.
+    opening = column.cast(pl.Binary).bin.get(0, null_on_oob=True).fill_null(0).to_numpy()
+    text = pl.first()
     if any((opening == mark).any() for mark in _FORMULA_MARKS):
         text = (
             pl.when(text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER))

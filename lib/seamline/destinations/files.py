@@ -20,22 +20,18 @@ _DESCRIPTOR = re.compile(r"(?:/dev|(?P<process>/proc/\d+)(?:/task/\d+)?)/fd/(?P<
 _MOST_LINKS = 40
 
 
-class OneOutput(Destination):
-    """Takes one output, in one form."""
+class Stream(Destination):
+    """Standard output, which is also how `File` writes."""
+
+    streams = True
+    stream: BinaryIO
+    assembler: Assembler
 
     def __init__(self, name: str, output: str, form: str) -> None:
         self.path, self.name, self.output, self.form = name, redact(name), output, form
 
     def takes(self, output: str) -> bool:
         return output == self.output
-
-
-class Stream(OneOutput):
-    """Standard output, which is also how `File` writes."""
-
-    streams = True
-    stream: BinaryIO
-    assembler: Assembler
 
     def open(self, run: Run) -> None:
         self.stream = open(sys.stdout.fileno(), "wb", closefd=False)  # noqa: SIM115

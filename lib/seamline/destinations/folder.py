@@ -5,33 +5,41 @@ import os
 import re
 import stat
 import uuid
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from seamline.destinations.assemble import Assembler, form_and_schema
-from seamline.destinations.base import Form, Key, Output, Run, Writer
+from seamline.destinations.base import Destination, Form, Key, Output, Run, Writer
 from seamline.destinations.drafts import Draft, draft_beside
-from seamline.destinations.files import OneOutput, create, locate
+from seamline.destinations.files import create, locate
 from seamline.destinations.permissions import copy_permissions
-from seamline.errors import SeamlineError, UsageError, writing_to
+from seamline.errors import SeamlineError, UsageError, redact, writing_to
 
+TABLE_SUFFIXES = ("csv", "jsonl", "parquet")
 _PART = re.compile(r"part-\d+-\d+\.\w+")
 # What Spark, Hadoop and desktops leave beside parts. It describes the old ones, and goes with them.
 _LITTER = re.compile(r"_SUCCESS|.*\.crc|\.DS_Store|\._.*|Thumbs\.db")
 _BY_UMASK = 0o777
 
 
-class Folder(OneOutput):
+class Folder(Destination):
     """The parts go to a hidden folder, which then takes the target's place."""
 
     draft: Draft | None = None
     attempts = ""  # the folder that tasks write to
 
-    def __init__(self, name: str, output: str, form: str) -> None:
-        super().__init__(name, output, form)
-        self.parts: list[str] = []
+    def __init__(self, name: str, places: Mapping[str, str], form: str) -> None:
+        """`places` has what goes before the names of each output's parts: nothing, or a folder and a slash."""
+        self.path, self.name, self.places, self.form = name, redact(name), places, form
+        self.subfolders = [place.rstrip("/") for place in places.values() if place]
+        self.writers: dict[str, Writer] = {}
+        self.parts: dict[str, list[str]] = {output: [] for output in places}
         self.made_parents: list[Path] = []
+
+    def takes(self, output: str) -> bool:
+        return output in self.places
 
     def open(self, run: Run) -> None:
         self.system, self.target = locate(self.path)
@@ -58,21 +66,32 @@ class Folder(OneOutput):
         form, schema = form_and_schema(output, self.form)
         if form.finish or form.footer:
             raise UsageError(f"the {self.form} form is one file; it cannot go to the folder {self.name}")
-        suffix = self.form if self.form in ("csv", "jsonl", "parquet") else "txt"
-        self.write_part = partial(_write_part, self.name, self.system, self.attempts, suffix, form, schema)
-        return self.write_part
+        suffix = self.form if self.form in TABLE_SUFFIXES else "txt"
+        write = partial(_write_part, self.name, self.system, self.attempts, suffix, form, schema)
+        self.writers[output.name] = write
+        return write
 
     def receive(self, output: Output, receipt: Any) -> None:
-        self.parts.append(receipt)
+        self.parts[output.name].append(receipt)
 
     def seal(self, run: Run) -> None:
-        self.parts = self.parts or [self.write_part((0, 0), None)]  # readers need a header or a schema
+        for output, parts in self.parts.items():
+            if not parts:  # readers need a header or a schema
+                parts.append(self.writers[output]((0, 0), None))
         with writing_to(self.name):
             if self.draft:
-                for written, name in self._names().items():
-                    os.rename(written, f"{self.draft.new}/{name}")
-                self.draft.seal()
+                self._fill(self.draft)
             self._refuse_strays()  # one may have come during the run
+
+    def _fill(self, draft: Draft) -> None:
+        for name in self.subfolders:
+            os.mkdir(f"{draft.new}/{name}")
+        for written, name in self._names().items():
+            os.rename(written, f"{draft.new}/{name}")
+        for name in self.subfolders if os.path.isdir(self.target) else ():
+            old = f"{self.target}/{name}"
+            copy_permissions(old if os.path.isdir(old) else self.target, f"{draft.new}/{name}")
+        draft.seal()
 
     def publish(self, run: Run) -> None:
         with writing_to(self.name):
@@ -80,7 +99,8 @@ class Folder(OneOutput):
                 self.draft.publish()
                 return
             old, names = self._listing(), self._names()
-            self.system.create_dir(self.target)
+            for place in self.places.values():
+                self.system.create_dir(f"{self.target}/{place}".rstrip("/"))
             for written, name in names.items():
                 self.system.move(written, f"{self.target}/{name}")
             for name in set(old) - set(names.values()):
@@ -97,19 +117,31 @@ class Folder(OneOutput):
 
     def _names(self) -> dict[str, str]:
         """Each attempt of a task writes its own file, and only those that were reported are kept."""
-        return {f"{self.attempts}/{part}": part.rpartition("~")[0] for part in self.parts}
+        return {
+            f"{self.attempts}/{part}": self.places[output] + part.rpartition("~")[0]
+            for output, parts in self.parts.items()
+            for part in parts
+        }
 
     def _refuse_strays(self) -> None:
         for name in sorted(self._listing()):
-            if not (_PART.fullmatch(name) or _LITTER.fullmatch(name)):
+            if not any(pattern.fullmatch(os.path.basename(name)) for pattern in (_PART, _LITTER)):
                 raise UsageError(f"{self.name} holds {name}, which is not a part; name another folder")
 
     def _listing(self) -> list[str]:
+        """What the target holds, with the contents of the tables' folders in place of those."""
+        names = self._names_in(self.target)
+        for subfolder in set(names) & set(self.subfolders):
+            names.remove(subfolder)
+            names += [f"{subfolder}/{name}" for name in self._names_in(f"{self.target}/{subfolder}")]
+        return names
+
+    def _names_in(self, folder: str) -> list[str]:
         if self.system is None:
-            return os.listdir(self.target) if os.path.exists(self.target) else []
+            return os.listdir(folder) if os.path.exists(folder) else []
         from pyarrow.fs import FileSelector
 
-        return [entry.base_name for entry in self.system.get_file_info(FileSelector(self.target, True))]
+        return [entry.base_name for entry in self.system.get_file_info(FileSelector(folder, True))]
 
 
 def _write_part(
