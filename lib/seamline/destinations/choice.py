@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from seamline.destinations.base import Catalogue, Destination
 from seamline.destinations.files import File, Stream, is_written_in_place
 from seamline.destinations.folder import TABLE_SUFFIXES, Folder
-from seamline.destinations.registry import MEDIA, database_destination, medium_of
+from seamline.destinations.registry import database_destination, medium_of
 from seamline.errors import UsageError, redact
 from seamline.options import COMPRESSIONS, OutputOptions
 from seamline.sources.files import Source, is_uri
 
-DATABASES = tuple(f"{scheme}://" for medium in MEDIA if medium.store for scheme in medium.schemes)
 _FORMS_BY_SUFFIX = {"csv": "csv", "jsonl": "jsonl", "ndjson": "jsonl", "json": "jsonl", "parquet": "parquet"}
 _FORMS_BY_SUFFIX |= {"html": "html", "htm": "html", "nft": "nft", "ipset": "ipset", "cidr": "cidr"}
 # No command writes these, and text under such a name would not open.

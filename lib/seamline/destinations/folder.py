@@ -31,7 +31,7 @@ class Folder(Destination):
     attempts = ""  # the folder that tasks write to
 
     def __init__(self, name: str, places: Mapping[str, str], form: str) -> None:
-        """`places` has what goes before the names of each output's parts: nothing, or a folder and a slash."""
+        """`places` has what goes before the name of each output's parts: nothing, or `folder/`."""
         self.path, self.name, self.places, self.form = name, redact(name), places, form
         self.subfolders = [place.rstrip("/") for place in places.values() if place]
         self.writers: dict[str, Writer] = {}
