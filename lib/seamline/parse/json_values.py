@@ -1,5 +1,6 @@
 """The scanner for JSON lines: the values at given key paths, found without building objects."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -51,6 +52,7 @@ def json_values(lines: Spans, paths: Sequence[KeyPath]) -> tuple[list[Spans], Ar
     return [Spans(data, *bounds) for bounds in zip(starts, ends, strict=True)], whole
 
 
+@functools.lru_cache(1024)
 def _path_hash(path: KeyPath) -> int:
     result = 0
     for name in path:

@@ -135,6 +135,8 @@ class JsonMessage(Envelope):
             return Peeled.of(lines)
         groups = [keys.split() for keys in (self.messages, self.stamps, self.priorities, self.streams)]
         values, whole = json_values(lines, [tuple(key.split(".")) for keys in groups for key in keys])
+        if not any(texts.starts.any() for texts in values[: len(groups[0])]):
+            return Peeled.of(lines)
         by_key = dict(zip((key for keys in groups for key in keys), values, strict=True))
         absent = Spans(values[0].data, *np.zeros((2, lines.size), np.int64))
         message, stamp, priority, stream = (
@@ -149,7 +151,8 @@ class JsonMessage(Envelope):
 
 def _first_present(choices: list[Spans], absent: Spans) -> Spans:
     for choice in reversed(choices):
-        absent = _either(choice.starts > 0, choice, absent)
+        if choice.starts.any():
+            absent = _either(choice.starts > 0, choice, absent)
     return absent
 
 
@@ -182,6 +185,7 @@ SYSLOG = _prefix(
     *(rf"{_PRIORITY}{stamp} {host}{_TAG}" for stamp in (_BSD, _ISO) for host in ("", r"\S+ ")),
     rf"{_BSD} {_TAG}",
     *(rf"{stamp} \S+ {_TAG}" for stamp in (_BSD, _ISO)),
+    rf"{_ISO} [\w-]+\.[\w.-]+  ",  # a sender with no tag
     rf"{_ISO} [\w.-]+\[[\w.-]+\]: ",
     exceptions=(
         rf"{_ISO} [A-Z]{{4,8}} ",
@@ -206,7 +210,7 @@ LOGGER = _prefix(
     r"[\w.$]+ +[-|:]{1,3} +",
     r"[a-zA-Z][\w.$-]*: +",
     # The first words of the Common Log Format, and a request.
-    exceptions=(r"[\w.]+ - - ", r"[\w.]+ - \S+ \[\d", r"[\w.]+ - \[\d\d/", r"[A-Z]+ /"),
+    exceptions=(r"[\w.]+ - - ", r"[\w.]+ - [^\s:]+ \[\d", r"\w+\.[\w.]+ - \[\d\d/", r"[A-Z]+ /"),
 )
 DOCKER_JSON = JsonMessage("Docker's json-file", "log", "time", streams="stream", ends_lines=True)
 JOURNALD = JsonMessage("journald's JSON", "MESSAGE", "__REALTIME_TIMESTAMP", priorities="PRIORITY")

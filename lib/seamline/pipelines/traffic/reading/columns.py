@@ -1,10 +1,13 @@
 """One field at a time: read from its text, tested and shown."""
 
+import re
+
 import numpy as np
 import polars as pl
 
 from seamline.fields import FIELDS, FieldType, HitField, NumberTest, Peer, PeerTest, TextTest
 from seamline.kernels.columns import UTC_SECONDS, to_column
+from seamline.kernels.hashing import distinct
 from seamline.kernels.text import Array, Ints, Spans
 from seamline.pipelines.traffic.reading.clients import canonical
 from seamline.pipelines.traffic.reading.values import read_counts
@@ -44,7 +47,11 @@ def passes(field: HitField, texts: Spans) -> Array:
         is_allowed = np.array([kind in field.test.allowed for kind in Peer])
         return is_allowed.take(peer_kinds(texts))
     if isinstance(field.test, TextTest):
-        return to_column(texts).str.contains(f"^(?:{field.test.pattern})$").to_numpy()
+        values, codes = distinct(texts)
+        fit = [
+            bool(re.fullmatch(field.test.pattern.encode(), values.item(row))) for row in range(values.size)
+        ]
+        return np.array(fit, np.bool_).take(codes)
     return np.ones(texts.size, np.bool_)
 
 

@@ -21,11 +21,10 @@ from seamline.parse.zones import Clock
 from seamline.pipelines.traffic.reading.candidates import STAMP_KINDS, joined_hits, read_candidates
 from seamline.pipelines.traffic.reading.hits import Hits, Reading, admit
 from seamline.pipelines.traffic.recognising.proof import Layouts, Way
-from seamline.pipelines.traffic.recognising.proposals import Proposer
+from seamline.pipelines.traffic.recognising.proposals import Proposer, names_cells
 from seamline.pipelines.traffic.recognising.recognise import recognise
 from seamline.pipelines.traffic.recognising.strays import read_strays
 from seamline.pipelines.traffic.scanning.formats import Scan
-from seamline.pipelines.traffic.scanning.named import may_be_header
 from seamline.sources.rejects import Reject, Tally
 
 _PREAMBLE_LINES = 8
@@ -130,7 +129,7 @@ class Parser:
             firsts if self.layout else firsts.blank(), self.layout or compile_layout("%s"), whole=True
         )
         hits, checks = self._hits(scan, Stamps._make(column.take(places) for column in stamps))
-        return hits, {shape: scan.matched, **checks}
+        return hits, {shape: scan.matched, **(checks if self.is_proven else {})}
 
     def in_utc(self, hits: Hits) -> Hits:
         seconds, nanos, kinds = hits.seconds, hits.numbers["nanos"], hits.numbers.pop(STAMP_KINDS)
@@ -170,12 +169,10 @@ class Parser:
             inner.ends - inner.starts < _LONGEST_MARK
         )
         for row in np.flatnonzero(
-            have_content & (are_doubtful | bool(way and way.format.has_headings))
+            have_content & (are_doubtful | bool(way and way.format.has_headings) | in_cells)
         ).tolist():
             text = inner.item(row)
-            is_heading = (way and way.format.is_heading(text)) or (
-                in_cells and may_be_header(lines.item(row))
-            )
+            is_heading = (way and way.format.is_heading(text)) or (in_cells and names_cells(lines.item(row)))
             have_content[row] = not (_NOTHING.match(text) or is_heading)
         return have_content
 

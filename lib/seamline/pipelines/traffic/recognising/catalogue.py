@@ -36,7 +36,8 @@ _ENVOY = (
     '[$time_iso8601] "$request" $status $flags {}$number $bytes_sent $duration_ms $number'
     ' "$http_x_forwarded_for" "$http_user_agent" "$id" "$host" "$upstream"'
 )
-_ISTIO = _ENVOY + " $cluster $upstream_local $local $remote_addr:$remote_port $name"
+# If a socket follows the client, a field has been added before it.
+_ISTIO = _ENVOY + " $cluster $upstream_local $local $remote_addr:$remote_port $no_socket"
 _PROXY_MANAGER = (
     '[$time_local] {}$status - $request_method $scheme $host "$request_uri" [Client $remote_addr]'
     " [Length $body_bytes_sent] $rest"

@@ -27,7 +27,7 @@ _CAPTURES = re.compile(r"\{([^}]*)\}")
 _URL = re.compile(r"[a-z][a-z+-]*://")
 _AGENT = re.compile(r"[A-Za-z][\w .!-]*/v?\d")
 _WITH_UNIT = re.compile(r"[\d.]+(?:[nuµm]?s)$")
-_MOST_COLUMNS = 64
+_MOST_COLUMNS, _LONGEST_REST = 64, 8192
 
 
 class _Column(NamedTuple):
@@ -47,12 +47,12 @@ def with_extras(plain: PatternFormat, lines: Spans, wanted: Collection[str], whe
     if plain.name not in (*COMMON_FAMILY, "haproxy") or not {*_VARIABLES, "latency"}.intersection(wanted):
         return plain
     spans = scan_pattern(lines, plain.steps, [REST])[0][REST]
-    rests = [spans.item(row).decode(errors="replace") for row in range(spans.size)]
+    rests = [spans.item(row)[:_LONGEST_REST].decode(errors="replace") for row in range(spans.size)]
     is_captured = plain.name == "haproxy"
     columns = _captures(rests) if is_captured else _columns(rests)
-    names = (
-        _by_values(columns) if is_captured else _by_place(columns, _by_values(columns) | _by_keys(columns))
-    )
+    names = _by_values(columns, is_captured)
+    if not is_captured:
+        names = _by_place(columns, names | _by_keys(columns))
     forwarded = _forwarded(columns, names)
     if len({tuple(columns[at].values) for at in forwarded}) > 1 and "forwarded" in wanted:
         choices = "".join(
@@ -96,12 +96,13 @@ def _column(frame: str, values: list[str]) -> _Column:
     return _Column(frame, [value for value in values if value not in ("", "-")])
 
 
-def _by_values(columns: Sequence[_Column]) -> dict[str, int]:
+def _by_values(columns: Sequence[_Column], are_captured: bool) -> dict[str, int]:
     names = dict[str, int]()
     for at, column in enumerate(columns):
         for name, shape in (("agent", _AGENT), ("referrer", _URL), ("latency", _WITH_UNIT)):
-            is_upstream = name == "referrer" and at > names.get("agent", at) + 1
-            if "=" not in column.frame and not is_upstream and column.is_mostly(shape):
+            is_upstream = name == "referrer" and not are_captured and at > names.get("agent", at) + 1
+            may_be_cut = name == "agent" and column.frame == "{}" and not are_captured  # at its first space
+            if "=" not in column.frame and not (is_upstream or may_be_cut) and column.is_mostly(shape):
                 names.setdefault(name, at)
         # Kubernetes' ingress-nginx has the request's length and time before the upstream's name.
         is_seconds = column.frame == "{}" and column.is_mostly(re.compile(r"\d+\.\d{3}$"))

@@ -15,6 +15,9 @@ Given = Sequence[tuple[str, str]]  # from --field: a field, and the name that ho
 _plain = functools.lru_cache(4096)(plain_name)
 # A nested key such as `size` is best taken from the side of the exchange that the field belongs to.
 _REQUEST, _RESPONSE = ("request", "req", "client"), ("response", "resp", "res")
+_ELSEWHERE = ("service", "route", "upstream", "latencies", "file", "process")
+_SIZES = ("size", "bytes", "length", "contentlength", "bodybytes")
+_WHOLE, _OWN_SIDE, _NO_SIDE = range(3)
 _LOOKS_LIKE = {name: field.resembles for name, field in FIELDS.items() if field.resembles}
 _NO_DIALECT = Dialect("", (), {}, "")
 
@@ -43,12 +46,13 @@ class Naming:
 
     def without(self, failed: str) -> "Naming | None":
         """With the next name for a field. A hit does not go without a field that only seems to be wrong."""
-        if failed not in self.columns or failed in dict(self.given):
+        if failed not in self.columns or failed in dict(self.given) or "date" in self.columns:
             return None
         names = tuple("" if index == self.columns[failed] else name for index, name in enumerate(self.names))
-        other = naming_of(names, self.given, self.host_may_be_client, "date" in self.columns)
+        other = naming_of(names, self.given, self.host_may_be_client, has_date=False)
         is_kept = failed in other.columns or failed in ("host", "request", "path")
-        return other if is_kept and describes_hits(other.columns) else None
+        has_target = describes_hits({*other.columns, "time"})
+        return other if is_kept and has_target and other.dialect == self.dialect else None
 
 
 @functools.lru_cache(1024)
@@ -104,17 +108,15 @@ def match_names(names: Sequence[str], given: Given = (), host_may_be_client: boo
     plain = [_plain(name) for name in names]
     chosen = {field: pick(names, name, "") for field, name in without_units(given) if _is_among(name, plain)}
     found = dict(chosen)
-    parts = enumerate(name.partition(".") for name in names)
-    nested = [(index, _plain(parent), _plain(key)) for index, (parent, _, key) in parts if key]
-    for level in ("whole", "own side", "any side"):
+    for level in (_WHOLE, _OWN_SIDE, _NO_SIDE):
+        keys = {side: _keys(names, level, side) for side in (_REQUEST, _RESPONSE)}
         for name, ranks in _ranks().items():
-            side = _RESPONSE if FIELDS[name].of_response else _REQUEST
-            inner = ((index, key) for index, parent, key in nested if level == "any side" or parent in side)
-            known = enumerate(plain) if level == "whole" else inner
+            known = enumerate(keys[_RESPONSE if FIELDS[name].of_response else _REQUEST])
             fitting = [
                 (ranks[key], index) for index, key in known if key in ranks and index not in found.values()
             ]
-            if fitting:
+            is_outranked = name == "request" and level == _NO_SIDE and "path" in found
+            if fitting and not is_outranked:
                 found.setdefault(name, min(fitting)[1])
     if "path" in chosen and "request" not in chosen:
         found.pop("request", None)
@@ -125,6 +127,20 @@ def match_names(names: Sequence[str], given: Given = (), host_may_be_client: boo
     if host_may_be_client and "client" not in found and "host" in plain and "host" not in chosen:
         found["client"] = found.pop("host") if is_bare_host else plain.index("host")
     return found
+
+
+def _keys(names: Sequence[str], level: int, side: Collection[str]) -> list[str]:
+    """Each name whole, or what follows its parent. The size of a request is not that of a hit."""
+    if level == _WHOLE:
+        return [_plain(name) for name in names]
+    keys = []
+    for name in names:
+        parent, key = map(_plain, name.partition(".")[::2])
+        is_other_time = key == "createdat" or (key == "date" and parent.endswith("headers"))
+        is_other_size = side is _RESPONSE and parent in _REQUEST and key in _SIZES
+        is_foreign = is_other_time or is_other_size or parent in _ELSEWHERE
+        keys.append(key if (parent in side if level == _OWN_SIDE else not is_foreign) else "")
+    return keys
 
 
 def check_given(names: Sequence[str], found: Collection[str], given: Given, where: str) -> None:

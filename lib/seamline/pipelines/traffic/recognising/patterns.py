@@ -13,9 +13,13 @@ from seamline.pipelines.traffic.recognising.directives import format_in
 from seamline.pipelines.traffic.recognising.names import describes_hits
 
 REST = "rest"  # the part of a line that has optional fields, which are cut out in a second scan
+NO_SOCKET = "no socket"  # a word that must not be an address with a port
 
-_VARIABLES = {name: field.variables.split() for name, field in FIELDS.items()} | {REST: ["$rest"]}
-_NUMBERS = ("$number", *LATENCY_VARIABLES)
+_VARIABLES = {name: field.variables.split() for name, field in FIELDS.items()} | {
+    REST: ["$rest"],
+    NO_SOCKET: ["$no_socket"],
+}
+_NUMBERS = ("$number", "$bytes_sent", *LATENCY_VARIABLES)
 _PORTS = ("$remote_port", "%{remote}p")
 _NGINX = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
 _APACHE = re.compile(r"%([<>!\d,]*(?:\{[^}]*\})?[<>]?)(\^t[io]|[a-zA-Z%])")

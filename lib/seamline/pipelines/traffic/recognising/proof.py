@@ -1,5 +1,6 @@
 """Puts a reading to the test of each field."""
 
+import re
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -18,6 +19,8 @@ from seamline.pipelines.traffic.reading.columns import passes, read_whole
 from seamline.pipelines.traffic.reading.values import read_requests, read_targets
 from seamline.pipelines.traffic.scanning.formats import Format, PatternFormat, Scan
 from seamline.pipelines.traffic.scanning.peers import ADDRESS, peer_kinds
+
+_WITHOUT_PATH = re.compile(rb"(?:[A-Z_-]+ )?(?:[*-]|\S+:\d+|error:\S+|<\w+>)(?: |$)")
 
 
 class Way(NamedTuple):
@@ -52,13 +55,21 @@ class Proof:
 
     @cached_property
     def stamps(self) -> Stamps:
-        return _any_stamps(self.scan.fields["time"], self.layouts.of(self.format))
+        return self.layouts.read(self.scan.fields["time"], self.format)
 
     @cached_property
     def checks(self) -> dict[str, Array]:
         """For each field, the rows that pass."""
         checks = {name: passes(FIELDS[name], self.scan.fields[name]) for name in self.tested}
+        if self.format.tests_target:
+            checks["target"] = self._has_target()
         return {"time": self.stamps.kinds != 0} | checks
+
+    def _has_target(self) -> Array:
+        has_target, targets = self.has_path.copy(), self._target[0]
+        for row in np.flatnonzero(~has_target).tolist():
+            has_target[row] = bool(_WITHOUT_PATH.match(targets.item(row)))
+        return has_target
 
     @cached_property
     def passed(self) -> Array:
@@ -108,8 +119,9 @@ class Proof:
     @property
     def cause(self) -> str:
         """Why it does not hold."""
-        test = FIELDS[self.weakest or "status"].test
-        return test.cause if test else BAD_TIME
+        name = self.weakest or "status"
+        test = FIELDS[name].test if name in FIELDS else None
+        return test.cause if test else BAD_TIME if name == "time" else "the request has no path"
 
     def values(self, place: int) -> dict[str, bytes | int]:
         """What readings must agree on, in one row."""
@@ -144,7 +156,19 @@ class Layouts(NamedTuple):
             raise UsageError(f"the time format {strftime!r} has no year, which a hit needs")
         return layout
 
-    def of(self, log_format: Format) -> Iterator[Layout]:
+    def read(self, times: Spans, log_format: Format) -> Stamps:
+        """Each stamp in the first layout that reads it. For a sample, it is enough that most are read."""
+        layouts = self._candidates(log_format)
+        stamps = parse_stamps(times, next(layouts), whole=True)
+        enough = 0 if self.is_alone else (times.size - 1) // 2
+        while len(rows := np.flatnonzero(stamps.kinds == 0)) > max(enough, 0) and (
+            layout := next(layouts, None)
+        ):
+            found = parse_stamps(times.take(rows), layout, whole=True)
+            stamps.seconds[rows], stamps.nanos[rows], stamps.kinds[rows] = found
+        return stamps
+
+    def _candidates(self, log_format: Format) -> Iterator[Layout]:
         if fixed := self.fixed(log_format):
             yield fixed
             return
@@ -153,14 +177,5 @@ class Layouts(NamedTuple):
         if self.is_alone:
             groups = [*(rivals for rivals in DATED if len(rivals) == 1), ("%#s",)]
         else:
-            groups = [*DATED[:2], ("%s",), *DATED[2:]]  # it is enough that one reads it
+            groups = [*DATED[:2], ("%s",), *DATED[2:]]
         yield from (compile_layout(pattern.format(ANY_TIME)) for rivals in groups for pattern in rivals)
-
-
-def _any_stamps(times: Spans, layouts: Iterator[Layout]) -> Stamps:
-    """Each stamp in the first layout that reads it."""
-    stamps = parse_stamps(times, next(layouts), whole=True)
-    while len(rows := np.flatnonzero(stamps.kinds == 0)) and (layout := next(layouts, None)):
-        found = parse_stamps(times.take(rows), layout, whole=True)
-        stamps.seconds[rows], stamps.nanos[rows], stamps.kinds[rows] = found
-    return stamps

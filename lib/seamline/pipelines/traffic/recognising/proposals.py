@@ -13,7 +13,7 @@ from seamline.errors import UsageError
 from seamline.kernels.hashing import distinct
 from seamline.kernels.text import HASH, OPEN_BRACE, Ints, Spans
 from seamline.options import TrafficOptions
-from seamline.parse.envelopes.kinds import Cell
+from seamline.parse.envelopes.kinds import SYSLOG, Cell
 from seamline.parse.head import Head, KeyPath
 from seamline.parse.names import plain_name
 from seamline.pipelines.traffic.recognising import catalogue
@@ -26,7 +26,7 @@ from seamline.pipelines.traffic.recognising.names import (
     without_units,
 )
 from seamline.pipelines.traffic.recognising.patterns import compile_pattern, name_in, strict_steps
-from seamline.pipelines.traffic.recognising.variants import variants_of
+from seamline.pipelines.traffic.recognising.variants import may_have_variants, variants_of
 from seamline.pipelines.traffic.scanning.formats import GIVEN, Format, PatternFormat
 from seamline.pipelines.traffic.scanning.named import JsonFormat, PairsFormat, TableFormat, may_be_header
 from seamline.pipelines.traffic.scanning.objects import outlines, paths_in
@@ -34,6 +34,7 @@ from seamline.pipelines.traffic.scanning.pairs import KEY_VALUE, LTSV, Syntax, p
 from seamline.pipelines.traffic.scanning.w3c import W3C_FIELDS, W3CFormat
 
 _SEVEN_COLUMNS = ("remotehost", "rfc931", "authuser", "date", "request", "status", "bytes")
+_EVENT_KEYS = frozenset({"level", "lvl", "severity", "msg", "message"})
 _FEWEST_PAIRS = 2
 _ROWS_TO_LOOK_AT = 20
 
@@ -77,15 +78,21 @@ class Proposer:
 
     def variants(self, lines: Spans, must_be_sure: bool) -> Iterator[Proposal]:
         rows = defaultdict[str, list[int]](list)
-        for row in range(lines.size if self.allows(*catalogue.COMMON_FAMILY) else 0):
+        is_allowed = lines.size and self.allows(*catalogue.COMMON_FAMILY)
+        likely = np.flatnonzero(may_have_variants(lines) if is_allowed else [])
+        if len(likely):  # syslog's sender is no client
+            likely = likely[~SYSLOG.open(lines.take(likely)).is_wrapped]
+        for row in likely.tolist():
             variants = variants_of(lines.item(row))
             if must_be_sure:
                 variants = variants[:1] if len({variant.client for variant in variants}) == 1 else ()
             for variant in variants:
                 rows[variant.pattern].append(row)
         for pattern, places in rows.items():
-            derived = PatternFormat("combined", pattern, strict_steps(pattern), catalogue.COMBINED_REST)
-            yield Proposal(derived, np.array(places))
+            name = catalogue.COMMON_FAMILY["$host" in pattern]
+            if self.allows(name):
+                derived = PatternFormat(name, pattern, strict_steps(pattern), catalogue.COMBINED_REST)
+                yield Proposal(derived, np.array(places))
 
     def keyed(self, lines: Spans, are_stamped: bool, also_together: bool = False) -> Iterator[Proposal]:
         """JSON and pairs, by each line's own keys. `also_together` first adds the keys of all the hits."""
@@ -102,19 +109,20 @@ class Proposer:
                 ):
                     found[log_format].append(code)
                     keys |= dict.fromkeys(paths if also_together else ())
-            for log_format in self._keyed(tuple(keys), syntax, are_stamped) if keys else ():
-                found = defaultdict(list, {log_format: found.pop(log_format, []), **found})
-            for log_format, chosen in found.items():
-                yield Proposal(log_format, np.flatnonzero(np.isin(codes, chosen)))
+            together = self._keyed(tuple(keys), syntax, are_stamped) if keys else ()
+            for log_format in dict.fromkeys([*together, *found]):
+                yield Proposal(log_format, np.flatnonzero(np.isin(codes, found[log_format])))
 
     def _keyed(self, paths: tuple[KeyPath, ...], syntax: Syntax | None, is_stamped: bool) -> Iterator[Format]:
         paths = _with_headers(paths, self.given)
-        for naming in _namings(tuple(".".join(path) for path in paths), self.given, syntax is LTSV):
+        names = tuple(".".join(path) for path in paths)
+        for naming in _namings(names, self.given, syntax is LTSV):
             fields = set(naming.columns)
-            # Programs of every kind write pairs, so those need a status. An envelope may have the time.
-            is_hit = describes_hits({*fields, "time"} if is_stamped else fields)
-            if "status" not in fields:
-                is_hit = describes_hits(fields) and not syntax
+            if "status" in fields:  # an envelope may have the time
+                is_hit = describes_hits({*fields, "time"} if is_stamped else fields)
+            else:  # programs of every kind write pairs and events that name a path
+                is_event = syntax or not _EVENT_KEYS.isdisjoint(names)
+                is_hit = describes_hits(fields) and bool(self.given or self.only or not is_event)
             if is_hit and self.allows(syntax.name if syntax else "json", naming.dialect):
                 yield PairsFormat(naming, syntax) if syntax else JsonFormat(naming, paths)
 
@@ -123,8 +131,10 @@ class Proposer:
         if self.log_format:
             return
         comments = open_rows[np.isin(lines.data[lines.starts[open_rows]], (HASH, 0xEF))]
-        if any(W3C_FIELDS.match(lines.item(row)) for row in comments.tolist()):
-            yield from [W3CFormat(self.given)] if self.allows("w3c", "iis", "cloudfront") else []
+        directives = (lines.item(row) for row in comments.tolist())
+        if directive := next(filter(W3C_FIELDS.match, directives), None):
+            dialect = dialect_of(directive.decode(errors="replace").split())
+            yield from [W3CFormat(self.given)] if self.allows("w3c", dialect.name) else []
             return
         likely = (row for row in open_rows.tolist() if self.given or may_be_header(lines.item(row)))
         for row in likely:
@@ -145,6 +155,11 @@ class Proposer:
         ]
         headings = frozenset(above if namings else ())
         return [TableFormat(naming, ord(mark), where, headings) for naming in namings]
+
+
+def names_cells(line: bytes) -> bool:
+    """Whether a line may be the header of an export that has lines of a log in one of its columns."""
+    return bool(re.fullmatch(rb"[^\d,;\t|]*[,;\t|]\D*", line))
 
 
 def cells_in(lines: Spans) -> Iterator[Cell]:

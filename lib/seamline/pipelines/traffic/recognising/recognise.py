@@ -17,7 +17,7 @@ from seamline.parse.envelopes.peeling import Wrapping, layers, peel
 from seamline.pipelines.traffic.recognising.extras import with_extras
 from seamline.pipelines.traffic.recognising.names import check_given
 from seamline.pipelines.traffic.recognising.proof import Layouts, Proof, Way
-from seamline.pipelines.traffic.recognising.proposals import Proposer, cells_in
+from seamline.pipelines.traffic.recognising.proposals import Proposer, cells_in, names_cells
 from seamline.pipelines.traffic.scanning.durations import read_durations
 from seamline.pipelines.traffic.scanning.formats import GIVEN, Format, PatternFormat
 from seamline.pipelines.traffic.scanning.named import NamedFormat
@@ -26,6 +26,7 @@ from seamline.pipelines.traffic.scanning.peers import peer_kinds
 _SAMPLE_LINES = 100
 _MOST_NAMES_TRIED = 6
 _MOST_VARIANTS = 16
+_PLAIN_LINES = 4
 
 
 class Trial(NamedTuple):
@@ -72,14 +73,22 @@ class _Search:
         self.tried = list[Trial]()
 
     def trials(self) -> list[Trial]:
-        self._inside(())
-        if not any(trial.proof.holds and trial.proof.has_status for trial in self.tried):
+        bare = Peeled.of(self.sample)
+        self._try((), bare, self.proposer.headed(self.sample, np.flatnonzero(self.is_open)[:1], self.where))
+        if not self._has_answer():
+            self._inside(())
+        is_table = any(trial.proof.holds and trial.proof.format.has_headings for trial in self.tried)
+        if not self._has_answer() or (not is_table and names_cells(self.sample.item(0))):
             for cell in cells_in(self.sample):
+                self.is_open = self.sample.ends > self.sample.starts
                 self._inside((cell,))
         for given in self.proposer.patterns(are_common=False) if self.proposer.log_format else ():
             if not any(trial.proof.holds for trial in self.tried):  # its clients may be hashes
-                self._try((), Peeled.of(self.sample), [replace(given, tests_clients=False)])
+                self._try((), bare, [replace(given, tests_clients=False)])
         return self.tried
+
+    def _has_answer(self) -> bool:
+        return any(trial.proof.holds and trial.proof.has_status for trial in self.tried)
 
     def _inside(self, outer: Wrapping) -> None:
         found = layers(peel(self.sample, outer).payload)
@@ -90,44 +99,61 @@ class _Search:
         ]
         peeled = {wrapping: peel(self.sample, wrapping) for wrapping, _ in groups}
         for wrapping, rows in reversed(groups):
-            self._by_lines(wrapping, peeled[wrapping], rows)
+            self._by_patterns(wrapping, peeled[wrapping], rows)
+            self._by_keys(wrapping, peeled[wrapping], rows)
         for wrapping, rows in groups:  # a row's first cells may look like an envelope
-            if len(rows := rows[self.is_open[rows]]):
+            if len(rows := self._open(rows)):
                 formats = self.proposer.headed(peeled[wrapping].payload, rows, self.where)
                 if self._try(wrapping, peeled[wrapping], formats):
                     break
 
-    def _by_lines(self, wrapping: Wrapping, peeled: Peeled, rows: Ints) -> None:
+    def _by_patterns(self, wrapping: Wrapping, peeled: Peeled, rows: Ints) -> None:
         proposer, lines = self.proposer, peeled.payload
-        if (unread := lines.take(rows[self.is_open[rows]])).size:
-            self._try(wrapping, peeled, _fitting(proposer.patterns(are_common=False), unread))
-        if (unread := lines.take(rows[self.is_open[rows]])).size:
-            is_chosen = (
-                self._try(wrapping, peeled, _fitting(proposer.patterns(are_common=True), unread))
-                and proposer.only
-            )
-            variants = sorted(
-                proposer.variants(unread, must_be_sure=False), key=lambda variant: -len(variant.rows)
-            )
-            known = {_shape(trial.way.format) for trial in self.tried if trial.way.wrapping == wrapping}
-            new = [variant.format for variant in variants if _shape(variant.format) not in known]
-            self._try(wrapping, peeled, [] if is_chosen else new[:_MOST_VARIANTS])
-        is_keyed = self.is_open[rows] | (lines.data[lines.starts[rows]] == OPEN_BRACE)
-        are_stamped = bool((peeled.stamp.ends > peeled.stamp.starts)[rows].any())
-        keyed = proposer.keyed(lines.take(rows[is_keyed]), are_stamped, also_together=True)
-        self._try(wrapping, peeled, (proposal.format for proposal in islice(keyed, _MOST_VARIANTS)))
+        if not proposer.log_format:
+            rows = rows[lines.data[lines.starts[rows]] != OPEN_BRACE]
+        self._try(
+            wrapping, peeled, _fitting(proposer.patterns(are_common=False), lines.take(self._open(rows)))
+        )
+        rows = self._open(rows)
+        common = self._try(wrapping, peeled, _fitting(proposer.patterns(are_common=True), lines.take(rows)))
+        if common and proposer.only:
+            return
+        # A few lines speak for all that Common reads in full.
+        is_doubtful = np.ones(lines.size, np.bool_)
+        for proof in common:
+            is_doubtful[proof.rows[proof.passed & proof.has_path & proof.has_address]] = False
+        is_doubtful[rows[:_PLAIN_LINES]] = True
+        variants = proposer.variants(lines.take(rows[is_doubtful[rows]]), must_be_sure=False)
+        known = {_shape(proof.format) for proof in common}
+        likeliest = sorted(variants, key=lambda variant: -len(variant.rows))[:_MOST_VARIANTS]
+        self._try(wrapping, peeled, [each.format for each in likeliest if _shape(each.format) not in known])
 
-    def _try(self, wrapping: Wrapping, peeled: Peeled, formats: Iterable[Format]) -> bool:
-        """Return whether any holds."""
+    def _by_keys(self, wrapping: Wrapping, peeled: Peeled, rows: Ints) -> None:
+        """An object whose message is a hit may also describe one itself."""
+        lines = peeled.payload
+        rows = rows[self.is_open[rows] | (lines.data[lines.starts[rows]] == OPEN_BRACE)]
+        are_stamped = bool((peeled.stamp.ends > peeled.stamp.starts)[rows].any())
+        proposals = self.proposer.keyed(lines.take(rows), are_stamped, also_together=True)
+        for proposal in islice(proposals, _MOST_VARIANTS):
+            proofs = self._try(wrapping, peeled, [proposal.format])
+            if any(proof.has_status and np.count_nonzero(proof.passed) >= len(rows) for proof in proofs):
+                break
+
+    def _open(self, rows: Ints) -> Ints:
+        return rows[self.is_open[rows]]
+
+    def _try(self, wrapping: Wrapping, peeled: Peeled, formats: Iterable[Format]) -> list[Proof]:
+        """Return the proofs that hold."""
         trials = [
             Trial(Way(wrapping, each), proof)
             for first in formats
             for each, proof in self._proofs(first, peeled)
         ]
         self.tried += trials
-        for _, proof in trials:
-            self.is_open[proof.rows[proof.passed]] &= not proof.holds
-        return any(proof.holds for _, proof in trials)
+        holding = [trial.proof for trial in trials if trial.proof.holds]
+        for proof in holding:
+            self.is_open[proof.rows[proof.passed]] = False
+        return holding
 
     def _proofs(self, log_format: Format, peeled: Peeled) -> Iterator[tuple[Format, Proof]]:
         """A format, and then with the next name for each field that fails."""
@@ -143,12 +169,12 @@ class _Search:
 
 
 def _fitting(formats: Iterable[PatternFormat], lines: Spans) -> list[PatternFormat]:
-    return [each for each in formats if each.may_read(lines)]
+    return [each for each in formats if lines.size and each.may_read(lines)]
 
 
 def _shape(log_format: Format) -> object:
     steps = log_format.steps if isinstance(log_format, PatternFormat) else ()
-    return tuple((step.field, step.literal) for step in steps)
+    return tuple((step.field, step.literal) for step in steps if step.field or step.literal)
 
 
 def _nearness(trial: Trial) -> tuple[int, ...]:

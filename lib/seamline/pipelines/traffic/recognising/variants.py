@@ -9,6 +9,13 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from seamline.kernels.compiled import kernel
+from seamline.kernels.machine import byte
+from seamline.kernels.machine import word as eight_bytes
+from seamline.kernels.text import QUOTE, SLASH, SPACE, TAB, Array, Bytes, Ints, Spans, find, peek, read_number
+
 _ANSWER = (
     rb'(?P<gap>[ \t|]+"?)(?P<status>\d{3})(?P<between>"?[ \t|]+(?:\d+\.\d+[ \t|]+)?"?)(?P<size>\d+|-)'
     rb'(?P<after>"?(?:[ \t|]|$))(?P<next>\S?)'
@@ -16,19 +23,20 @@ _ANSWER = (
 _QUOTED = re.compile(rb'"[A-Z][A-Z_-]* (?:[^"\\]|\\.)*+"' + _ANSWER)
 _BARE = re.compile(rb"(?<![^\s|])[A-Z]+ \S+ HTTP/[\d.]+" + _ANSWER)
 _LONGEST_FRONT = 2000
+_BAR, _HTTP = ord("|"), int.from_bytes(b"HTTP", "little")
 _ZEROS = bytes.maketrans(b"123456789", b"000000000")
 
 # These see each digit as 0, so that lines that differ only in their numbers are worked out once.
 _STAMPS = {
-    r"\[[^\[\]]*(?:0[/ -][^\[\]]*0:00|0{10})[^\[\]]*\]": "[$time_local]",
-    r'"[^"]*0[/-][^"]*0:00:00[^"]*"': '"$time_local"',
+    r"\[[^\[\]]{0,30}(?:0[/ ,.-][^\[\]]{0,30}0:00|0{10})[^\[\]]{0,50}\]": "[$time_local]",
+    r'"[^"]{0,30}0[/-][^"]{0,30}0:00:00[^"]{0,50}"': '"$time_local"',
     r"00/\w{3}/0000:00:00:00 [+-]0000": "$time_local",
     r"0000-00-00T00:00[^\s|]*": "$time_iso8601",
     r"0000[-/]00[-/]00 00:00:00[^\s|]*(?![^\s|]| [+-]00)": "$date $time_iso8601",
     r"0{10}\.000": "$msec",
 }
 _WORD = re.compile(r'([\s|]*)(?:"([^"]*)"|\[([^\]]*)\](?!:)|((?:[^\s",|]+, )*[^\s"|]+))(?![^\s|])')
-_IPV4, _IPV6 = r"0{1,3}(?:\.0{1,3}){3}", r"(?i:[0a-f]*:[0a-f:]*:[0a-f.]*)(?:%\w+)?"
+_IPV4, _IPV6 = r"0{1,3}(?:\.0{1,3}){3}", r"(?i:[0a-f]{0,4}:[0a-f:]{0,34}:[0a-f.]{0,15})(?:%\w+)?"
 _KINDS = {
     "none": r"-?",
     "time": r"00:00:00[0.]*",
@@ -51,6 +59,31 @@ class _Word(NamedTuple):
     text: str
     after: str
     kind: str
+
+
+def may_have_variants(lines: Spans) -> Array:
+    """Which lines have three digits after a quote or a version, so that junk costs no search."""
+    found = np.zeros(lines.size, np.bool_)
+    _find_statuses(*lines, found)
+    return found
+
+
+@kernel
+def _find_statuses(data: Bytes, starts: Ints, ends: Ints, found: Array) -> None:
+    for row in range(len(starts)):
+        at, end = starts[row] + len("HTTP"), ends[row]
+        while not found[row] and at < end:
+            mark = find(data, at, end, QUOTE, SLASH)
+            at = gap = mark + 1
+            if mark < end and byte(data, mark) == SLASH:
+                if eight_bytes(data, mark - 4) & 0xFFFF_FFFF != _HTTP:
+                    continue
+                gap = find(data, at, min(end, at + len("1.1")), SPACE, TAB)
+            digits = gap
+            while peek(data, digits, end) in (SPACE, TAB, _BAR):
+                digits += 1
+            first = digits + (peek(data, digits, end) == QUOTE)
+            found[row] = digits > gap and read_number(data, first, end)[0] == first + 3
 
 
 def variants_of(line: bytes) -> tuple[Variant, ...]:

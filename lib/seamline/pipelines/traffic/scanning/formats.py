@@ -11,10 +11,11 @@ import numpy as np
 from seamline.fields import LATENCY_UNITS, LATENCY_VARIABLES
 from seamline.kernels.text import HASH, Array, Ints, Spans, interleave, pack, repeated
 from seamline.parse.envelopes.kinds import Peeled
-from seamline.pipelines.traffic.recognising.patterns import REST, Step, optional_steps
+from seamline.pipelines.traffic.recognising.catalogue import COMMON_FAMILY
+from seamline.pipelines.traffic.recognising.patterns import NO_SOCKET, REST, Step, optional_steps
 from seamline.pipelines.traffic.scanning.pairs import KEY_VALUE, pair_values
 from seamline.pipelines.traffic.scanning.pattern_scan import scan_pattern
-from seamline.pipelines.traffic.scanning.peers import NEITHER, peer_kinds
+from seamline.pipelines.traffic.scanning.peers import NEITHER, WITH_PORT, peer_kinds
 
 GIVEN = "--log-format"  # the name of a format that the user wrote
 
@@ -37,6 +38,7 @@ class Format(ABC):
     name: str
     needs_order = False  # whether what a line means depends on the lines before it
     has_headings = False
+    tests_target = False  # whether only its place marks the request, which must then look like one
 
     @abstractmethod
     def scan(self, lines: Spans, wanted: Collection[str]) -> Scan: ...
@@ -100,6 +102,10 @@ class PatternFormat(Format):
         return _TESTED | {step.field for step in self.steps if step.field == "forwarded"}
 
     @property
+    def tests_target(self) -> bool:  # type: ignore[override]
+        return self.is_built_in and self.name not in COMMON_FAMILY
+
+    @property
     def strftime(self) -> str:
         return next((step.strftime for step in self.steps if step.field == "time"), "")
 
@@ -113,10 +119,12 @@ class PatternFormat(Format):
         own = {step.field for step in self.steps}
         later = optional_steps(self.rest)
         missing = {"latency", *(step.field for step in later)}.intersection(wanted) - own
-        always = {"date", "client" if "client" in own else "forwarded", REST if missing else "date"}
+        always = {"date", NO_SOCKET, "client" if "client" in own else "forwarded", *[REST] * bool(missing)}
         fields, matched = scan_pattern(lines, self.steps, {*wanted, *always})
         if "client" in fields and self.tests_clients:
             matched &= peer_kinds(fields["client"]) != NEITHER
+        if NO_SOCKET in fields:
+            matched &= peer_kinds(fields.pop(NO_SOCKET)) != WITH_PORT
         fields = with_client(with_date(fields))
         unit = next(
             (LATENCY_VARIABLES[step.variable] for step in self.steps + later if step.field == "latency"), 0

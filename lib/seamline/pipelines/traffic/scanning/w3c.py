@@ -3,13 +3,14 @@
 import contextlib
 import functools
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import numpy as np
 
 from seamline.kernels.text import HASH, QUOTE, SPACE, TAB, Array, Spans, concatenate, repeated, spans_of
+from seamline.parse.cells import split_cells
 from seamline.parse.layouts import ANY_TIME, compile_layout
 from seamline.parse.stamps import parse_stamps
 from seamline.parse.zones import midnights
@@ -18,6 +19,7 @@ from seamline.pipelines.traffic.recognising.patterns import Step
 from seamline.pipelines.traffic.scanning.formats import Format, Scan, are_times_of_day, with_date
 from seamline.pipelines.traffic.scanning.named import TableFormat
 from seamline.pipelines.traffic.scanning.pattern_scan import scan_pattern
+from seamline.pipelines.traffic.scanning.peers import ADDRESS, peer_kinds
 
 W3C_FIELDS = re.compile(rb"(?im)^(?:\xef\xbb\xbf)?#Fields:")
 _W3C_DATE = re.compile(rb"(?i)#(?:Start-)?Date:\s*(\S+)")
@@ -34,7 +36,7 @@ class W3CFormat(Format):
     days: int = 0  # since that date
     last_time: int | None = None  # of day, in seconds
     name = "w3c"
-    needs_order = True
+    needs_order = tests_target = True
 
     @property
     def dialect(self) -> str:
@@ -81,7 +83,8 @@ class W3CFormat(Format):
         columns = self.naming.columns
         longest = lines.item(int(np.argmax((lines.ends - lines.starts) * (lines.data[lines.starts] != HASH))))
         delimiter = TAB if longest.count(TAB) >= max(columns.values()) else SPACE
-        scan = TableFormat(self.naming, delimiter).scan(lines, wanted)
+        table = _SpacedTable if delimiter == SPACE else TableFormat
+        scan = table(self.naming, delimiter).scan(lines, wanted)
         # IIS quotes nothing, so a quote that opens a client's text may never be closed.
         failed = np.flatnonzero(~scan.matched).tolist()
         rows = np.array([row for row in failed if QUOTE in lines.item(row)])
@@ -107,6 +110,22 @@ class W3CFormat(Format):
             self.days, self.last_time = int(days[rows[-1]]), int(seconds[-1])
         counts, which = np.unique(days, return_inverse=True)
         return spans_of([_later(self.date, count) for count in counts.tolist()]).take(which)
+
+
+class _SpacedTable(TableFormat):
+    """A space in a value, or an empty value, shifts the cells after it."""
+
+    def cut(self, lines: Spans, fields: Sequence[str]) -> tuple[list[Spans], Array]:
+        """A row of another width than its header's counts only if an address is in the client's place."""
+        columns, width = self.naming.columns, len(self.naming.names)
+        wanted = [*(columns[name] for name in fields), columns.get("client", 0), width]
+        (*cells, clients, beyond), counts = split_cells(lines, self.delimiter, wanted)
+        is_in_place = beyond.ends == beyond.starts
+        if "client" in columns:
+            is_in_place &= counts >= width
+            rows = np.flatnonzero(~is_in_place)
+            is_in_place[rows] = peer_kinds(clients.take(rows)) >= ADDRESS
+        return cells, is_in_place & (counts > self.naming.last_required)
 
 
 @functools.lru_cache(64)
