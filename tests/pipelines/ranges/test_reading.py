@@ -15,15 +15,6 @@ TYPOS = ["10.0.*.*", "172.16/12", "1O.0.0.0/8", "2001:db8/32", "- 10.9.0.0/16"]
 PAIRS = "10.0.0.0{0}10.0.0.255\n10.0.2.0{0}10.0.2.255\n"
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="list.txt"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return save
-
-
 def rows(table):
     return pl.DataFrame(table).rows()
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from seamline.kernels.columns import to_column, to_spans
 from seamline.kernels.text import Array, Ints
 
 _BYTES_PER_CELL = 16  # a text's place in its column; short texts need no more
@@ -30,7 +31,10 @@ class Attributes:
         pieces = [piece._trimmed() for piece in pieces]
         starts = np.cumsum([0, *(len(piece.table) for piece in pieces[:-1])], dtype=np.uint32)
         codes = [piece.codes + start for piece, start in zip(pieces, starts, strict=True)]
-        return cls(pl.concat([piece.table for piece in pieces], rechunk=True), np.concatenate(codes))
+        schema = common_schema([piece.table.schema for piece in pieces])
+        return cls(
+            pl.concat([piece.cast(schema).table for piece in pieces], rechunk=True), np.concatenate(codes)
+        )
 
     @property
     def nbytes(self) -> int:
@@ -38,6 +42,15 @@ class Attributes:
 
     def take(self, rows: Ints | slice) -> Attributes:
         return Attributes(self.table, self.codes[rows])
+
+    def cast(self, schema: pl.Schema) -> Attributes:
+        if self.table.schema == schema:
+            return self
+        columns = (
+            as_text(column) if kind == pl.String else column.cast(kind)
+            for column, kind in zip(self.table, schema.dtypes(), strict=True)
+        )
+        return Attributes(pl.DataFrame(dict(zip(schema, columns, strict=True))), self.codes)
 
     def column(self, name: str) -> pl.Series:
         """A value for each range."""
@@ -69,3 +82,26 @@ class Attributes:
         """A few ranges that go to another task do not take their whole list's table along."""
         trimmed = self._trimmed()
         return Attributes, (trimmed.table, trimmed.codes)
+
+
+def common_schema(schemas: Sequence[pl.Schema]) -> pl.Schema:
+    """Lists that differ on a column's type share numbers if all have numbers, and else text."""
+    common = {}
+    for name in schemas[0]:
+        kinds = {schema[name] for schema in schemas} - {pl.Null()} or {pl.Null()}
+        if len(kinds) == 1 or all(kind.is_numeric() for kind in kinds):
+            empties = [pl.DataFrame(schema={name: kind}) for kind in sorted(kinds, key=str)]
+            common[name] = pl.concat(empties, how="vertical_relaxed").dtypes[0]
+        else:
+            common[name] = pl.String()
+    return pl.Schema(common)
+
+
+def as_text(values: pl.Series) -> pl.Series:
+    """A null stays null, and what is nested becomes JSON."""
+    if values.dtype.is_nested():
+        encoded = values.to_frame("v").to_struct().struct.json_encode()
+        texts = encoded.str.strip_prefix('{"v":').str.strip_suffix("}")
+    else:
+        texts = values if values.dtype == pl.String else to_column(to_spans(values))
+    return texts.set(values.is_null(), None) if values.null_count() > texts.null_count() else texts

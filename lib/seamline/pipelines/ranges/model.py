@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -63,12 +64,25 @@ def concatenate(pieces: Sequence[Ranges]) -> Ranges:
     )
 
 
+@dataclass
+class ListTally(Tally):
+    left_out: int = 0  # ranges that selectors did not keep
+    fields: set[str] = field(default_factory=set)  # of those that were asked for, the ones that it has
+    keys: set[str] = field(default_factory=set)  # some that it does have, if no header names them
+
+    def handed_over(self) -> ListTally:
+        """What was tallied so far. The counts begin anew."""
+        done = replace(self, fields=set(self.fields), keys=set(self.keys))
+        self.lines, self.left_out, self.counts, self.rejects = 0, 0, Counter(), []
+        return done
+
+
 @dataclass(frozen=True)
 class Block:
     """The ranges of a stretch of one input: at most one `Ranges` for each family, none of them empty."""
 
     families: list[Ranges]
-    tally: Tally
+    tally: ListTally
 
     @property
     def nbytes(self) -> int:

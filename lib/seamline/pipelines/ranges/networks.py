@@ -63,11 +63,11 @@ class Networks:
     attributes: pl.DataFrame  # each row once, sorted
 
     @classmethod
-    def of(cls, pieces: Sequence[Ranges]) -> "Networks":
+    def of(cls, pieces: Sequence[Ranges], schema: pl.Schema | None = None) -> "Networks":
         """From disjoint labelled ranges in order, IPv4 first."""
         listed = [piece.attributes for piece in pieces if piece.attributes is not None]
         if not listed:
-            return cls({}, pl.DataFrame(schema={LABEL: pl.String}))
+            return cls({}, pl.DataFrame(schema=schema or {LABEL: pl.String}))
         attributes, tables, done = Attributes.concatenate(listed).distinct(), {}, 0
         for family in points.FAMILIES:
             own = [Ranges(piece.firsts, piece.lasts) for piece in pieces if piece.family == family]
@@ -82,7 +82,9 @@ class Networks:
 
     def find(self, texts: Spans, integers: bool = False) -> Ints:
         """Each text's row in `attributes`, NO_MATCH or NOT_ADDRESS."""
-        addresses = parse_addresses(texts, integers)
+        return self.search(parse_addresses(texts, integers))
+
+    def search(self, addresses: Addresses) -> Ints:
         codes = np.where(addresses.families > 0, NO_MATCH, NOT_ADDRESS)
         for family, table in self.tables.items():
             _search(family, addresses, table, ints((4, _BATCH)), codes)
@@ -91,14 +93,27 @@ class Networks:
     def names(self, codes: Ints) -> pl.Series:
         return self._padded_labels.gather(pl.Series((codes - NOT_ADDRESS).astype(np.uint32)))
 
+    def values(self, codes: Ints) -> pl.DataFrame:
+        """The attributes that the codes name. A miss is null."""
+        rows = pl.Series((codes - NOT_ADDRESS).astype(np.uint32))
+        return pl.DataFrame([column.gather(rows) for column in self._padded])
+
+    @cached_property
+    def _padded(self) -> pl.DataFrame:
+        return pl.concat([self.attributes.clear(-NOT_ADDRESS), self.attributes], rechunk=True)
+
     @cached_property
     def _padded_labels(self) -> pl.Series:
         return pl.concat([pl.Series("", ["", ""]), self.labels], rechunk=True)
 
 
 def load_networks(engine: Engine, inputs: Sequence[RangeInput], options: ListOptions) -> Networks:
-    swept, _ = flatten_partitions(RangeLists(engine, inputs, options, labelled=True))
-    return Networks.of([partition.ranges for partition in swept.collect()])
+    return flattened(RangeLists(engine, inputs, options, labelled=True))
+
+
+def flattened(lists: RangeLists) -> Networks:
+    swept, _ = flatten_partitions(lists)
+    return Networks.of([partition.ranges for partition in swept.collect()], lists.schema)
 
 
 def trim(texts: Spans) -> Spans:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from seamline.errors import UsageError
+from seamline.pipelines.ranges.reading.selectors import Selectors, take_apart
 from seamline.pipelines.ranges.recognising.columns import is_entry
 from seamline.sources.files import TYPED, Source
 from seamline.sources.finding import find_sources
@@ -32,6 +33,8 @@ class RangeInput:
     table: MysqlTable | None = None
     frame: nw.LazyFrame[Any] | None = None
     continues: bool = False  # whether it is a further part of the list before it
+    selectors: Selectors = field(default_factory=Selectors)
+    opens_side: bool = False  # whether it is the first of those that were given together
 
     @property
     def list_name(self) -> str:
@@ -43,24 +46,30 @@ class RangeInput:
 
 
 def require_one_stdin(given: Sequence[Any]) -> None:
-    if sum(isinstance(item, str) and item == "-" for item in given) > 1:
+    if sum(isinstance(item, str) and item.partition("#")[0] == "-" for item in given) > 1:
         raise UsageError("standard input can be read only once")
 
 
 def find_inputs(given: Sequence[Any], skip: Sequence[str] = ()) -> list[RangeInput]:
+    """The inputs of one side, such as those of --minus."""
     require_one_stdin(given)
     inputs = []
     for number, item in enumerate(given, 1):
-        if not isinstance(item, str):
-            inputs.append(RangeInput(f"input{number}", f"input{number}", frame=item))
-        elif item.startswith("mysql://"):
-            from seamline.databases.mysql.source import open_table
-
-            table = open_table(item)
-            inputs.append(RangeInput(table.name, table.name.rpartition("=")[2], table=table))
+        if isinstance(item, str):
+            name, selectors = take_apart(item)
+            inputs += [replace(found, selectors=selectors) for found in _named_inputs(name, skip)]
         else:
-            inputs += _file_inputs(files_or_entry(item, skip))
-    return inputs
+            inputs.append(RangeInput(f"input{number}", f"input{number}", frame=item))
+    return [replace(found, opens_side=True) for found in inputs[:1]] + inputs[1:]
+
+
+def _named_inputs(name: str, skip: Sequence[str]) -> list[RangeInput]:
+    if not name.startswith("mysql://"):
+        return list(_file_inputs(files_or_entry(name, skip)))
+    from seamline.databases.mysql.source import open_table
+
+    table = open_table(name)
+    return [RangeInput(table.name, table.name.rpartition("=")[2], table=table)]
 
 
 def count_lists(inputs: Sequence[RangeInput]) -> int:

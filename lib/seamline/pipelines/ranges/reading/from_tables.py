@@ -12,20 +12,19 @@ from seamline.engines.base import Engine, Parts
 from seamline.errors import SeamlineError
 from seamline.kernels.columns import to_column, to_spans
 from seamline.options import ListOptions
-from seamline.pipelines.ranges.model import Block
+from seamline.parse.names import index_of
+from seamline.pipelines.ranges.model import Block, ListTally
 from seamline.pipelines.ranges.reading.entries import NOT_ENTRY, NOTHING, parse_entries
 from seamline.pipelines.ranges.reading.reader import (
-    AttributeColumn,
     EntryReader,
     Listing,
     gather_blocks,
     join_cells,
-    reject_faults,
+    require_fields,
 )
 from seamline.pipelines.ranges.reading.typed import entry_texts
 from seamline.pipelines.ranges.recognising.columns import Columns, choose_columns, is_range_name
 from seamline.sources.files import Source
-from seamline.sources.rejects import Tally
 
 _SAMPLE_ROWS = 100
 _BATCH_ROWS = 250_000
@@ -65,15 +64,16 @@ def _sample_cells(column: pl.Series, options: ListOptions) -> Sequence[str]:
     return to_column(entry_texts(column) if is_named and is_typed else to_spans(column)).to_list()
 
 
-def names_to_read(names: Sequence[str], columns: Columns, labelled: bool) -> list[str]:
-    wanted = (columns.first, columns.second, columns.label if labelled else None)
+def names_to_read(names: Sequence[str], columns: Columns, reader: EntryReader, where: str) -> list[str]:
+    require_fields(reader, names, len(names), where)
+    wanted = (columns.first, columns.second, *reader.columns_read(columns))
     return list(dict.fromkeys(names[column] for column in wanted if column is not None))
 
 
 def read_tables(
     reader: EntryReader, names: Sequence[str], columns: Columns, part: int, tables: Iterator[pl.DataFrame]
 ) -> Iterator[Block]:
-    def read(tally: Tally) -> Iterator[Listing]:
+    def read(_: ListTally) -> Iterator[Listing]:
         place = part << _ROW_BITS
         for table in tables:
             first = table[names[columns.first]]
@@ -86,19 +86,25 @@ def read_tables(
             entries = parse_entries(texts, grammar)
             is_empty_row = table.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()
             entries.outcomes[(entries.outcomes == NOTHING) & ~is_empty_row] = NOT_ENTRY
-            reject_faults(tally, entries, texts.item, int)
-            tally.lines += len(table)
-            labels = None
-            if reader.attributes and columns.label is not None:
-                labels = to_column(to_spans(table[names[columns.label]]))
-            found = dict.fromkeys(reader.attributes, AttributeColumn(labels, columns.label_was_asked))
-            yield Listing(entries, np.arange(place, place := place + len(table)), found)
+            size, values = len(table), partial(_values, table, names, columns)
+            places, rows = partial(np.arange, place, place := place + size), partial(np.arange, size)
+            yield Listing(entries, places, rows, size, texts.item, values)
 
     return gather_blocks(reader, read)
 
 
+def _values(
+    table: pl.DataFrame, names: Sequence[str], columns: Columns, name: str | None
+) -> pl.Series | None:
+    index = columns.label if name is None else index_of(names, name)
+    if index is None:
+        return None
+    column = table.get_column(names[index])
+    return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
+
+
 def parquet_tables(
-    engine: Engine, source: Source, options: ListOptions, labelled: bool
+    engine: Engine, source: Source, reader: EntryReader
 ) -> tuple[list[str], Columns, Parts[pl.DataFrame]]:
     import pyarrow.parquet
 
@@ -109,8 +115,8 @@ def parquet_tables(
             raise SeamlineError(f"{source.name}: not a whole Parquet file: {error}") from error
         names, groups = file.schema_arrow.names, range(file.num_row_groups)
         sample = next(map(pl.DataFrame, file.iter_batches(_SAMPLE_ROWS)), None)
-    columns = table_columns(names, sample, options, source.name)
-    read = partial(_row_group, source, names_to_read(names, columns, labelled))
+    columns = table_columns(names, sample, reader.options, source.name)
+    read = partial(_row_group, source, names_to_read(names, columns, reader, source.name))
     return names, columns, engine.spread(groups).flat_map(read)
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -42,17 +43,10 @@ from seamline.pipelines.ranges.reading.entries import (
     Entries,
     parse_entries,
 )
-from seamline.pipelines.ranges.reading.reader import (
-    AttributeColumn,
-    EntryReader,
-    Listing,
-    join_cells,
-    reject_faults,
-)
+from seamline.pipelines.ranges.reading.reader import EntryReader, Listing, join_cells
 from seamline.pipelines.ranges.recognising.head import FILLER
 from seamline.pipelines.ranges.recognising.shapes import REGISTRY_COLUMNS, ListKind, Shape
 from seamline.sources.files import Source
-from seamline.sources.rejects import Tally
 from seamline.sources.splits import CHUNK_BYTES, Split
 
 if TYPE_CHECKING:
@@ -62,6 +56,10 @@ if TYPE_CHECKING:
 SPREADSHEET_BYTES = 16 * MIB
 _REGISTRY_VERSION = re.compile(r"\d[\d.]* *\| *[a-z-]+ *\| *\d+ *\|")
 _TYPE, _START, _VALUE, _DATE = map(REGISTRY_COLUMNS.index, ("type", "start", "value", "date"))
+
+
+# The cells of a column, or for None the list's own labels.
+Cells = Callable[[int | None], Spans | None]
 
 
 class Rows(NamedTuple):
@@ -103,20 +101,26 @@ def _join_rows(lines: Spans, delimiter: int) -> tuple[Spans, Ints]:
     return Spans(lines.data, lines.starts[firsts], lines.ends[lasts]), firsts
 
 
-def read_text(reader: EntryReader, split: Split, shape: Shape, tally: Tally) -> Iterator[Listing]:
+def read_text(reader: EntryReader, split: Split, shape: Shape) -> Iterator[Listing]:
     for rows in rows_of(split, shape):
-        entries, label_texts = _READERS[shape.kind](rows.texts, shape, bool(reader.attributes))
+        entries, cells = _READERS[shape.kind](rows.texts, shape, reader.columns_read(shape.columns))
         for row in np.flatnonzero(entries.outcomes >= NOT_ENTRY).tolist():
             if is_filler(rows.texts.item(row), shape):
                 entries.outcomes[row] = NOTHING
-            elif not reader.options.skip_bad:
+            elif not (reader.options.skip_bad or reader.conditions):
                 break
-        reject_faults(tally, entries, rows.texts.item, rows.lines.item)
-        tally.lines += rows.line_count
-        labels = cell_column(label_texts) if reader.attributes and label_texts is not None else None
-        column = AttributeColumn(labels, shape.columns.label_was_asked)
-        places = rows.texts.starts + rows.offset if reader.attributes else rows.lines
-        yield Listing(entries, places, dict.fromkeys(reader.attributes, column))
+        places, values = partial(np.add, rows.texts.starts, rows.offset), partial(_values, cells, shape)
+        yield Listing(entries, places, rows.lines.view, rows.line_count, rows.texts.item, values)
+
+
+def _values(cells: Cells, shape: Shape, name: str | None) -> pl.Series | None:
+    column = shape.columns.label if name is None else shape.columns.index_of(name)
+    found = None if name is not None and column is None else cells(column)
+    return None if found is None else cell_column(found)
+
+
+def _column(lines: Spans, delimiter: int, column: int | None) -> Spans | None:
+    return None if column is None else split_cells(lines, delimiter, [column])[0][0]
 
 
 def is_filler(line: bytes, shape: Shape) -> bool:
@@ -139,22 +143,22 @@ def cell_column(cells: Spans) -> pl.Series:
     return to_column(cells).str.replace_all('""', '"', literal=True)
 
 
-def _read_list(lines: Spans, shape: Shape, labelled: bool) -> tuple[Entries, Spans | None]:
+def _read_list(lines: Spans, shape: Shape, wanted: list[int]) -> tuple[Entries, Cells]:
     entries = parse_entries(lines, shape.grammar)
-    if not labelled:
-        return entries, None
-    labels = Spans(lines.data, ints(lines.size), ints(lines.size))
-    _label_after(lines.data, entries.rests, lines.ends, labels.starts, labels.ends)
+
+    def labels(_: int | None) -> Spans:
+        found = Spans(lines.data, ints(lines.size), ints(lines.size))
+        _label_after(lines.data, entries.rests, lines.ends, found.starts, found.ends)
+        return found
+
     return entries, labels
 
 
-def _read_table(lines: Spans, shape: Shape, labelled: bool) -> tuple[Entries, Spans | None]:
+def _read_table(lines: Spans, shape: Shape, wanted: list[int]) -> tuple[Entries, Cells]:
     columns = shape.columns
-    label = columns.label if labelled else None
-    wanted = [
-        columns.first if column is None else column for column in (columns.first, columns.second, label)
-    ]
-    (first, second, labels), counts = split_cells(lines, shape.delimiter, wanted)
+    ends = [columns.first, columns.first if columns.second is None else columns.second]
+    (first, second, *others), counts = split_cells(lines, shape.delimiter, ends + wanted)
+    cells: dict[int | None, Spans] = dict(zip(wanted, others, strict=True))
     texts = first if columns.second is None else join_cells(first, second, columns.joiner)
     entries = parse_entries(texts, shape.grammar)
     # A row with no entry is a fault unless it proves to be filler; a comment is none even if it holds one.
@@ -163,13 +167,12 @@ def _read_table(lines: Spans, shape: Shape, labelled: bool) -> tuple[Entries, Sp
     opening = lines.data[lines.starts]
     is_comment = (opening == HASH) | ((opening == SEMICOLON) & (shape.delimiter != SEMICOLON))
     entries.outcomes[is_comment | (lines.starts == lines.ends)] = NOTHING
-    return entries, None if label is None else labels
+    return entries, cells.get
 
 
-def _read_registry(lines: Spans, shape: Shape, labelled: bool) -> tuple[Entries, Spans | None]:
+def _read_registry(lines: Spans, shape: Shape, wanted: list[int]) -> tuple[Entries, Cells]:
     """`registry|country|type|start|value`, where the value is a count for IPv4 and a length for IPv6."""
-    wanted = [_TYPE, _START, _VALUE, _DATE, shape.columns.label or 0]
-    (kind, start, value, _, labels), counts = split_cells(lines, BAR, wanted)
+    (kind, start, value, _), counts = split_cells(lines, BAR, [_TYPE, _START, _VALUE, _DATE])
     data = lines.data
     is_ipv6 = data[kind.ends - 1] == ord("6")
     entries = parse_entries(join_cells(start, value, b"+/", is_ipv6), shape.grammar)
@@ -180,21 +183,24 @@ def _read_registry(lines: Spans, shape: Shape, labelled: bool) -> tuple[Entries,
     # The value of a record that ends there may have lost digits.
     entries.outcomes[(counts <= _DATE) | (value.ends == value.starts)] = CUT_SHORT
     entries.outcomes[data[lines.starts] == HASH] = NOTHING
-    return entries, labels
+    return entries, partial(_column, lines, BAR)
 
 
-def _read_emule(lines: Spans, shape: Shape, labelled: bool) -> tuple[Entries, Spans | None]:
+def _read_emule(lines: Spans, shape: Shape, wanted: list[int]) -> tuple[Entries, Cells]:
     texts = Spans(lines.data, lines.starts, ints(lines.size))
     names = Spans(lines.data, ints(lines.size), ints(lines.size))
     _split_levels(*lines, texts.ends, names.starts, names.ends)
-    return parse_entries(texts, shape.grammar), names
+    levels = Spans(lines.data, np.minimum(texts.ends + 1, lines.ends), lines.ends)
+    return parse_entries(
+        texts, shape.grammar
+    ), lambda column: _column(levels, COMMA, 0) if column == 1 else names if column else texts
 
 
-def _read_peer_guardian(lines: Spans, shape: Shape, labelled: bool) -> tuple[Entries, Spans | None]:
+def _read_peer_guardian(lines: Spans, shape: Shape, wanted: list[int]) -> tuple[Entries, Cells]:
     names = Spans(lines.data, lines.starts, ints(lines.size))
     texts = Spans(lines.data, ints(lines.size), lines.ends)
     _split_names(*lines, names.ends, texts.starts)
-    return parse_entries(texts, shape.grammar), names
+    return parse_entries(texts, shape.grammar), lambda column: texts if column else names
 
 
 _READERS = {

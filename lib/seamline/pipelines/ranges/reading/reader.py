@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -11,31 +12,39 @@ import numpy as np
 from seamline.kernels.points import FAMILIES
 from seamline.kernels.text import Array, Ints, Spans, interleave, spans_of
 from seamline.options import ListOptions
-from seamline.pipelines.ranges.model import Block, Ranges, concatenate
-from seamline.pipelines.ranges.reading.entries import FAULTS, NOT_ENTRY, Entries
-from seamline.sources.rejects import Reject, Tally
+from seamline.parse.names import pick
+from seamline.pipelines.ranges.model import LABEL, Block, ListTally, Ranges, concatenate
+from seamline.pipelines.ranges.reading.entries import FAULTS, NOT_ENTRY, NOTHING, Entries
+from seamline.sources.rejects import Reject
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from seamline.conditions.language import Condition
     from seamline.pipelines.ranges.attributes import Attributes
+    from seamline.pipelines.ranges.recognising.columns import Columns
 
 _BLOCK_RANGES = 4_000_000
-
-
-class AttributeColumn(NamedTuple):
-    """What a list gives for one attribute: a value for each row, null where the row has no such key."""
-
-    values: pl.Series | None  # None if the list has no such column
-    was_asked: bool = False  # whether it is the column that the user named, and not the format's own
 
 
 class Listing(NamedTuple):
     """What every kind of list yields for a run of its rows."""
 
     entries: Entries
-    places: Ints  # rising numbers that order the rows of one input
-    columns: Mapping[str, AttributeColumn]  # one for each of the reader's attributes
+    places: Callable[[], Ints]  # numbers by which the earlier of two equal ranges is told
+    lines: Callable[[], Ints]  # of each row, from 0, after those that are tallied
+    line_count: int
+    text_of: Callable[[int], bytes]
+    # The values of a field as the user names it, or of the list's own label for None. None if it has none.
+    values_of: Callable[[str | None], pl.Series | None]
+    codes: Array | None = None  # if rows share their values: each row's place among them
+
+
+class Wanted(NamedTuple):
+    """Where an attribute comes from."""
+
+    field: str | None = None  # None for the list's own label
+    is_required: bool = True  # else a list without the field keeps its own labels
 
 
 @dataclass(frozen=True)
@@ -45,35 +54,118 @@ class EntryReader:
     input: int
     stem: str
     options: ListOptions
-    attributes: tuple[str, ...]  # the names of those that the job needs
+    attributes: Mapping[str, Wanted] = field(default_factory=dict)
+    conditions: tuple[Condition, ...] = ()
+    unused: Sequence[str] = ()  # fields that must exist, though the job has no use for them
+    keeps_types: bool = False
+    keeps_lines: bool = False  # so a range's position is its line within the block
 
-    def ranges(self, listing: Listing, tally: Tally) -> Iterator[Ranges]:
-        attributes = self._attributes(listing) if self.attributes else None
-        if attributes:
-            tally.counts["labelled"] += all(column.was_asked for column in listing.columns.values())
+    @property
+    def required_fields(self) -> list[str]:
+        labels = [wanted.field for wanted in self.attributes.values() if wanted.field and wanted.is_required]
+        return list(
+            dict.fromkeys([*(condition.field for condition in self.conditions), *labels, *self.unused])
+        )
+
+    def columns_read(self, columns: Columns) -> list[int]:
+        """Those of a table that it looks at, beside the ranges."""
+        asked = [columns.index_of(name) for name in self.fields]
+        has_label = None in asked or any(wanted.field is None for wanted in self.attributes.values())
+        return [column for column in (*asked, columns.label if has_label else None) if column is not None]
+
+    @property
+    def fields(self) -> list[str]:
+        labels = [wanted.field for wanted in self.attributes.values() if wanted.field]
+        return list(dict.fromkeys([*self.required_fields, *labels]))
+
+    def ranges(self, listing: Listing, tally: ListTally) -> Iterator[Ranges]:
+        listing = listing._replace(values_of=cache(listing.values_of))
+        tally.fields.update(name for name in self.fields if self._values(listing, name) is not None)
+        for condition in self.conditions:
+            self._select(listing, condition, tally)
+        _reject_faults(listing, tally)
+        if self.attributes:
+            attributes = self._attributes(listing)
+            places = listing.lines() + tally.lines if self.keeps_lines else listing.places()
+        tally.lines += listing.line_count
         for family in FAMILIES:
             ranges, rows = listing.entries.of_family(family)
-            if len(ranges) and attributes:
-                positions = np.column_stack([np.full(len(ranges), self.input), listing.places[rows]])
+            if len(ranges) and self.attributes:
+                positions = np.column_stack([np.full(len(ranges), self.input), places[rows]])
                 ranges = replace(ranges, attributes=attributes.take(rows), positions=positions)
             if len(ranges):
                 yield ranges
 
+    def _values(self, listing: Listing, name: str) -> pl.Series | None:
+        values = listing.values_of(name)
+        return listing.values_of(None) if values is None and name.lower() == LABEL else values
+
+    def _select(self, listing: Listing, condition: Condition, tally: ListTally) -> None:
+        """A row that is left out need be no entry, unless it lacks the field too, as a cut row does."""
+        import polars as pl
+
+        from seamline.pipelines.ranges.attributes import as_text
+
+        outcomes, values = listing.entries.outcomes, self._values(listing, condition.field)
+        if values is None:
+            size = len(outcomes) if listing.codes is None else int(listing.codes.max(initial=0)) + 1
+            values = pl.repeat(None, size, dtype=pl.String, eager=True)
+        rows = slice(None) if listing.codes is None else listing.codes
+        fails = ~_holds(condition, values)[rows]
+        is_range = (outcomes != NOTHING) & (outcomes < NOT_ENTRY)
+        if (is_stranger := fails & (outcomes == NOT_ENTRY)).any():
+            outcomes[is_stranger & (as_text(values).fill_null("") != "").to_numpy()[rows]] = NOTHING
+        tally.left_out += int(np.count_nonzero(fails & is_range))
+        outcomes[fails & is_range] = NOTHING
+
     def _attributes(self, listing: Listing) -> Attributes:
-        """The input's name stands in for a missing value, and for an empty one unless that was asked for."""
         import polars as pl
 
         from seamline.pipelines.ranges.attributes import Attributes
 
-        size = len(listing.places)
-        if all(column.values is None for column in listing.columns.values()):
-            table = pl.DataFrame({name: [self.stem] for name in listing.columns})
-            return Attributes(table, np.zeros(size, np.uint32))
-        filled = {}
-        for name, (values, was_asked) in listing.columns.items():
-            values = pl.repeat(self.stem, size, eager=True) if values is None else values.fill_null(self.stem)
-            filled[name] = values if was_asked else values.replace("", self.stem)
-        return Attributes.of_rows(pl.DataFrame(filled))
+        columns = {name: self._attribute(listing, wanted) for name, wanted in self.attributes.items()}
+        table = pl.select(pl.lit(values).alias(name) for name, values in columns.items())
+        if not any(isinstance(values, pl.Series) for values in columns.values()):
+            return Attributes(table, np.zeros(len(listing.entries.outcomes), np.uint32))
+        return Attributes.of_rows(table) if listing.codes is None else Attributes(table, listing.codes)
+
+    def _attribute(self, listing: Listing, wanted: Wanted) -> pl.Series | str | None:
+        """A value for each row, or one for all. The input's name stands in for a label that is missing."""
+        from seamline.pipelines.ranges.attributes import as_text
+
+        values = self._values(listing, wanted.field) if wanted.field else None
+        if wanted.field and wanted.is_required:
+            if self.keeps_types:
+                return values
+            return "" if values is None else as_text(values).fill_null("")
+        if values is not None:
+            return as_text(values).fill_null(self.stem)
+        own = listing.values_of(None)
+        if own is None:
+            return self.stem
+        if self.keeps_types and own.dtype.to_python() is not str:
+            return own
+        return as_text(own).fill_null(self.stem).replace("", self.stem)
+
+
+def _holds(condition: Condition, values: pl.Series) -> Array:
+    """A list of values has what any of them has."""
+    import polars as pl
+
+    from seamline.pipelines.ranges.attributes import as_text
+
+    if values.dtype != pl.List:
+        return condition.holds(values if values.dtype.is_numeric() else as_text(values)).to_numpy()
+    items = values.to_frame("item").with_row_index().explode("item", empty_as_null=True)
+    items = items.with_columns(item=_holds(condition, items["item"]))
+    verdict = pl.col("item").all() if condition.operator.startswith("!") else pl.col("item").any()
+    return items.group_by("index", maintain_order=True).agg(verdict)["item"].to_numpy()
+
+
+def require_fields(reader: EntryReader, names: Sequence[str], width: int, where: str) -> None:
+    for name in reader.required_fields:
+        if name.lower() != LABEL:
+            pick(names, name, where, width)
 
 
 def join_cells(first: Spans, second: Spans, joiners: bytes, choice: Array | int = 0) -> Spans:
@@ -84,28 +176,23 @@ def join_cells(first: Spans, second: Spans, joiners: bytes, choice: Array | int 
     )
 
 
-def reject_faults(
-    tally: Tally, entries: Entries, text_of: Callable[[int], bytes], line_of: Callable[[int], int]
-) -> None:
-    rows = np.flatnonzero(entries.outcomes >= NOT_ENTRY)
-    tally.reject(
-        len(rows),
-        (Reject(line_of(row), FAULTS[entries.outcomes[row]], text_of(row)) for row in map(int, rows)),
-    )
+def _reject_faults(listing: Listing, tally: ListTally) -> None:
+    outcomes = listing.entries.outcomes
+    if len(rows := np.flatnonzero(outcomes >= NOT_ENTRY)):
+        lines = listing.lines()
+        rejects = (Reject(int(lines[row]), FAULTS[outcomes[row]], listing.text_of(int(row))) for row in rows)
+        tally.reject(len(rows), rejects)
 
 
-def gather_blocks(reader: EntryReader, read: Callable[[Tally], Iterable[Listing]]) -> Iterator[Block]:
-    """Join the ranges of successive listings into blocks of bounded size. `read` fills in the tally."""
-    tally, held = Tally(reader.input), list[Ranges]()
+def gather_blocks(reader: EntryReader, read: Callable[[ListTally], Iterable[Listing]]) -> Iterator[Block]:
+    """Join the ranges of successive listings into blocks of bounded size."""
+    tally, held = ListTally(reader.input), list[Ranges]()
 
     def block() -> Block:
         families = [[ranges for ranges in held if ranges.family == family] for family in FAMILIES]
-        done = replace(tally, counts=tally.counts.copy(), rejects=list(tally.rejects))
-        done.counts["ranges"] = sum(map(len, held))
-        tally.lines, tally.rejects = 0, []
-        tally.counts.clear()
+        tally.counts["ranges"] = sum(map(len, held))
         held.clear()
-        return Block([concatenate(pieces) for pieces in families if pieces], done)
+        return Block([concatenate(pieces) for pieces in families if pieces], tally.handed_over())
 
     for listing in read(tally):
         held.extend(reader.ranges(listing, tally))

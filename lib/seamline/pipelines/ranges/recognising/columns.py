@@ -51,7 +51,11 @@ class Columns:
     joiner: bytes = b"-"
     integers: bool = False
     label: int | None = None
-    label_was_asked: bool = False
+    names: tuple[str, ...] = ()
+    width: int = 0
+
+    def index_of(self, name: str) -> int | None:
+        return index_of(self.names, name, self.width)
 
     @property
     def grammar(self) -> Grammar:
@@ -98,10 +102,6 @@ def choose_columns(
         chosen = _named_ends(table) or _addresses(table) or _integer_ends(table, where)
     if not chosen:
         return None
-    if options.set_column:
-        asked: int | None = pick(names, options.set_column, where, width)
-    else:
-        asked = index_of(names, options.label, width) if options.label else None
     after = max(column.index for column in chosen) + 1
     first, second = chosen[0], chosen[1] if len(chosen) > 1 else None
     return Columns(
@@ -109,8 +109,9 @@ def choose_columns(
         second.index if second else None,
         _joiner(first, second) if second else b"-",
         first.has_integers,
-        after if asked is None and after < width else asked,
-        asked is not None,
+        after if after < width else None,
+        tuple(names),
+        width,
     )
 
 

@@ -1,7 +1,7 @@
 """Recognising a range list by its first lines."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
@@ -69,9 +69,10 @@ class Shape:
     header_line: int = 0  # from 1, if the header names the ranges' columns; else 0
     quoted: bool = False
     may_be_empty: bool = True  # not if the file has text that nothing accounts for
+    has_rows: bool = True
 
 
-def shape_of(source: Source, options: ListOptions) -> Shape:
+def shape_of(source: Source, options: ListOptions, fields: Sequence[str] = ()) -> Shape:
     head, _ = source.head(HEAD_BYTES)
     if head.startswith(PARQUET_START):
         return Shape(ListKind.PARQUET)
@@ -83,7 +84,11 @@ def shape_of(source: Source, options: ListOptions) -> Shape:
     lines = sample_lines(head)
     if 0 < (opening := _first(_JSON_LINE.match, lines)) < len(lines):
         raise SeamlineError(f"{where}:1: not valid JSON: there is other text above line {opening + 1}")
-    shape = _registry(lines, options, where) or _peer_guardian(lines) or _table_or_list(lines, options, where)
+    shape = (
+        _registry(lines, options, where)
+        or _peer_guardian(lines)
+        or _table_or_list(lines, options, fields, where)
+    )
     _note_addresses_in_titles(lines[: shape.titles], where)
     return shape
 
@@ -93,8 +98,7 @@ def _registry(lines: list[str], options: ListOptions, where: str) -> Shape | Non
         return None
     columns = choose_columns(REGISTRY_COLUMNS, [], replace(options, columns=("start", "value")), where)
     assert columns
-    if not columns.label_was_asked:
-        columns = replace(columns, label=REGISTRY_COLUMNS.index("country"))
+    columns = replace(columns, label=REGISTRY_COLUMNS.index("country"))
     return Shape(ListKind.REGISTRY, Grammar(counts=True), _first(_REGISTRY.match, lines), BAR, columns)
 
 
@@ -108,29 +112,34 @@ def _peer_guardian(lines: list[str]) -> Shape | None:
     if not named or 2 * len(named) < len(content):
         return None
     titles = _first(lambda line: has_content(line) and _ADDRESS.search(line), lines)
-    return Shape(ListKind.PEER_GUARDIAN, titles=titles)
+    return Shape(ListKind.PEER_GUARDIAN, titles=titles, columns=Columns(1, label=0, names=("name", "range")))
 
 
-def _table_or_list(lines: list[str], options: ListOptions, where: str) -> Shape:
+def _table_or_list(lines: list[str], options: ListOptions, fields: Sequence[str], where: str) -> Shape:
     """A list is faster to read and its lines may differ in form, so a table needs a reason."""
     content = list(filter(has_content, lines))
-    is_asked = bool(options.columns or options.label or options.set_column)
+    is_asked = bool(options.columns or fields)
     is_emule = any(map(_EMULE.match, content))
     is_plain = bool(content) and all(_ADDRESS.match(line.lstrip()) for line in content)
     has_masks = any(map(_has_netmask, content))
     table = None
     if not is_plain or is_asked or is_emule or has_masks or has_quotes(lines):
         table = find_table(lines, options, where)
-    if is_emule and not options.columns and not (table and (table.header or table.columns.label_was_asked)):
-        return Shape(ListKind.EMULE, titles=_first(_starts_as_data, lines))
-    if table and not _list_says_the_same(table, lines, options):
+    if is_emule and not options.columns and not (table and table.header):
+        return Shape(
+            ListKind.EMULE,
+            titles=_first(_starts_as_data, lines),
+            columns=Columns(0, label=2, names=("range", "level", "name")),
+        )
+    if table and not _list_says_the_same(table, lines, options, fields):
         return table_shape(table, lines)
-    return list_shape(lines)
+    shape = list_shape(lines)
+    return replace(shape, columns=table.columns) if table else shape
 
 
-def _list_says_the_same(table: Table, lines: list[str], options: ListOptions) -> bool:
+def _list_says_the_same(table: Table, lines: list[str], options: ListOptions, fields: Sequence[str]) -> bool:
     columns = table.columns
-    if has_quotes(lines) or options.columns or columns.label_was_asked:
+    if has_quotes(lines) or options.columns or any(columns.index_of(name) is not None for name in fields):
         return False
     if columns.joiner == b"/" and any(map(_has_netmask, lines)):
         return False
@@ -165,7 +174,13 @@ def list_shape(lines: list[str]) -> Shape:
     grammar = Grammar(trailing=True, pairs=_holds_pairs(lines[titles:], integers), integers=integers)
     may_be_empty = header_line > 0 or not above
     return Shape(
-        ListKind.LIST, grammar, titles, header=header, header_line=header_line, may_be_empty=may_be_empty
+        ListKind.LIST,
+        grammar,
+        titles,
+        header=header,
+        header_line=header_line,
+        may_be_empty=may_be_empty,
+        has_rows=titles < len(lines),
     )
 
 

@@ -119,4 +119,4 @@ def _across_a_dash(columns: Columns, data: list[Row]) -> Columns:
     is_split = any(len(row) > last and row[dash] == "-" and is_entry(row[last]) for row in data)
     if columns.second is not None or not is_split:
         return columns
-    return replace(columns, second=last, label=columns.label if columns.label_was_asked else last + 1)
+    return replace(columns, second=last, label=last + 1)

@@ -4,52 +4,64 @@ import json
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from itertools import islice
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from seamline.engines.base import MIB
 from seamline.errors import SeamlineError
-from seamline.kernels.text import spans_of
+from seamline.kernels.text import Ints, spans_of
+from seamline.pipelines.ranges.model import ListTally
 from seamline.pipelines.ranges.reading.entries import Grammar, parse_entries
-from seamline.pipelines.ranges.reading.json_entries import MAX_DEPTH, Found, entries_in
-from seamline.pipelines.ranges.reading.reader import AttributeColumn, EntryReader, Listing, reject_faults
+from seamline.pipelines.ranges.reading.reader import EntryReader, Listing
+from seamline.pipelines.ranges.reading.records.fields import column_of
+from seamline.pipelines.ranges.reading.records.json_entries import MAX_DEPTH, Found, Walk
 from seamline.sources.files import Source
-from seamline.sources.rejects import Tally
 from seamline.sources.splits import Split
 
+if TYPE_CHECKING:
+    import polars as pl
+
 MAX_VALUE = 64 * MIB
+_KEYS_KEPT = 500
+_AFTER_ALL = 1 << 40
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _SPACE = re.compile(r"[\s\ufeff]*")
 
 
-def read_json(reader: EntryReader, source: Source, tally: Tally) -> Iterator[Listing]:
-    key, count = reader.options.set_column or reader.options.label, 0
+def read_json(reader: EntryReader, source: Source, tally: ListTally) -> Iterator[Listing]:
+    columns, count = reader.options.columns, 0
     for line, text, values in _documents(source):
+        walk = Walk(columns)
         try:
-            found = [pair for value in values for pair in entries_in(value, key)]
+            for value in values:
+                walk.visit(value, None, None, takes=not columns)
         except RecursionError:
             raise _too_deep(source) from None
-        texts = spans_of([entry.encode(errors="replace") for entry, _ in found])
-        entries = parse_entries(texts, Grammar(counts=True))
-        reject_faults(tally, entries, texts.item, partial(_line_of, found, text, line))
-        columns = {name: _labels(found) for name in reader.attributes}
-        yield Listing(entries, np.arange(count, count := count + len(found)), columns)
+        found = walk.found
+        tally.keys.update(islice((name for names in sorted(walk.names) for name in names), _KEYS_KEPT))
+        texts = spans_of([item.entry.encode(errors="replace") for item in found])
+        entries = parse_entries(texts, Grammar(counts=True, integers=bool(columns)))
+        places, lines = partial(_places, found, count), partial(_lines, found, text, line)
+        yield Listing(entries, places, lines, 0, texts.item, partial(_values, found))
+        count += len(found)
 
 
-def _labels(found: list[Found]) -> AttributeColumn:
-    import polars as pl
-
-    labels = [None if label is None else label.encode(errors="replace").decode() for _, label in found]
-    values = pl.Series(labels, dtype=pl.String)
-    return AttributeColumn(values, was_asked=values.null_count() < len(values))
+def _values(found: list[Found], name: str | None) -> "pl.Series | None":
+    return column_of([item.label if name is None else item.value_of(name) for item in found])
 
 
-def _line_of(found: list[Found], text: str, first_line: int, row: int) -> int:
-    entry = found[row][0]
-    at = text.find(f'"{entry}"')
-    if at < 0:  # it was put together from two keys
-        at = max(text.find(re.split(r"[-/+]", entry)[0]), 0)
-    return first_line + text.count("\n", 0, at)
+def _places(found: list[Found], before: int) -> Ints:
+    """AWS lists each prefix of a service under AMAZON too, which says less and so must lose the tie."""
+    is_general = [bool(item.scope and item.scope.record.get("service") == "AMAZON") for item in found]
+    return np.arange(before, before + len(found)) + np.array(is_general, np.int64) * _AFTER_ALL
+
+
+def _lines(found: list[Found], text: str, first_line: int) -> Ints:
+    strings = np.fromiter((string.start() for string in _STRING.finditer(text)), np.int64)
+    breaks = np.fromiter((newline.start() for newline in re.finditer("\n", text)), np.int64)
+    return first_line + np.searchsorted(breaks, strings[[item.string for item in found]])
 
 
 def _documents(source: Source) -> Iterator[tuple[int, str, list[Any]]]:

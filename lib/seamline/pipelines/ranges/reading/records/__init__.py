@@ -1,0 +1,1 @@
+"""Lists whose rows are nested records: JSON and MaxMind databases."""
