@@ -25,6 +25,8 @@ pytest_plugins = ["tests.services.fixtures"]
 def pytest_collection_modifyitems(items):
     """Under xdist, one worker starts the servers and one the Spark session."""
     for item in items:
+        if "spark" in item.fixturenames:
+            item.add_marker(pytest.mark.spark)
         if group := next((name for name in ("service", "spark") if item.get_closest_marker(name)), None):
             item.add_marker(pytest.mark.xdist_group(group))
 

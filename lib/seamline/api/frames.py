@@ -12,7 +12,7 @@ import narwhals as nw
 import polars as pl
 from narwhals.dependencies import is_into_series, is_pandas_dataframe
 
-from seamline.engines.base import Engine
+from seamline.engines.base import MIB, Engine
 from seamline.engines.choice import usable_memory
 from seamline.engines.local import LocalEngine
 from seamline.errors import UsageError
@@ -21,6 +21,7 @@ from seamline.options import EngineOptions
 # A path, glob or URI; a Spark, Arrow, Polars or pandas DataFrame or Series; or a list of those.
 Input = Any
 Frame = Any
+_SLICE_ROWS, _SLICE_BYTES = 500_000, 32 * MIB  # Spark refuses to send a task of more than 128 MiB
 _IP_OBJECTS = (IPv4Address, IPv6Address, IPv4Network, IPv6Network)
 
 
@@ -51,7 +52,9 @@ class Call:
         table = as_polars(frame)
         if isinstance(self.engine, LocalEngine):
             return nw.from_native(table.lazy())
-        return self.engine.spread(list(table.iter_slices(500_000))).frame(table.schema)
+        fitting = int(_SLICE_BYTES * table.height / max(table.estimated_size(), 1))
+        slices = table.iter_slices(min(max(fitting, 1), _SLICE_ROWS))
+        return self.engine.spread(list(slices)).frame(table.schema)
 
     def give_back(self, frame: nw.LazyFrame[Any]) -> Frame:
         native = frame.to_native()
@@ -69,10 +72,10 @@ class Call:
 def as_polars(frame: Frame) -> pl.DataFrame:
     if isinstance(frame, pl.LazyFrame):
         return frame.collect()
-    if not hasattr(frame, "__arrow_c_stream__"):
-        raise UsageError(f"expected a path or a DataFrame, not {type(frame).__name__}")
     if is_pandas_dataframe(frame):
         return _from_pandas(frame.rename(columns=str))
+    if not hasattr(frame, "__arrow_c_stream__"):
+        raise UsageError(f"expected a path or a DataFrame, not {type(frame).__name__}")
     return frame if isinstance(frame, pl.DataFrame) else pl.DataFrame(frame)
 
 

@@ -17,6 +17,7 @@ Item = TypeVar("Item")
 Made = TypeVar("Made")
 Step = Callable[[int, Iterator[Item]], Iterable[Made]]
 Kernel = Callable[["pl.Series"], "pl.Series"]  # row for row
+TableKernel = Callable[["pl.Series"], "pl.DataFrame"]
 
 MIB = 1 << 20
 
@@ -26,6 +27,11 @@ class Parts(ABC, Generic[Item]):
 
     Items are big: a block of packed ranges, a slice of a log, a table. A part with no items does not exist.
     """
+
+    @property
+    def is_stream(self) -> bool:
+        """Whether the items never end. Then only `transform` and `frame` apply."""
+        return False
 
     @abstractmethod
     def transform(self, step: Step[Item, Made]) -> Parts[Made]:
@@ -72,7 +78,7 @@ class PartedKernel(NamedTuple):
     route: Kernel  # from values to their parts
     data: Parts[tuple[int, Any]]  # items, each with its part
     parts: int
-    build: Callable[[list[Any]], Kernel]  # from a part's items, which may be none
+    build: Callable[[list[Any]], TableKernel]  # from a part's items, which may be none
 
 
 class Engine(ABC):
@@ -103,9 +109,9 @@ class Engine(ABC):
 
     @abstractmethod
     def derive(
-        self, frame: nw.LazyFrame[Any], column: str, name: str, kernel: Kernel | PartedKernel
+        self, frame: nw.LazyFrame[Any], column: str, added: pl.Schema, kernel: TableKernel | PartedKernel
     ) -> nw.LazyFrame[Any]:
-        """Add or replace a text column that a kernel makes from another. The rows are read once."""
+        """Add or replace the columns that a kernel makes from one. The rows are read once."""
 
     def share(self, path: Path) -> str:
         """Make one of the driver's scratch files readable by tasks, and return the name that they open."""

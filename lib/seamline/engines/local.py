@@ -16,7 +16,7 @@ from itertools import chain
 from queue import Full, Queue
 from typing import TYPE_CHECKING, Any
 
-from seamline.engines.base import MIB, Engine, Item, Kernel, Made, PartedKernel, Parts, Step
+from seamline.engines.base import MIB, Engine, Item, Made, PartedKernel, Parts, Step, TableKernel
 from seamline.errors import SeamlineError
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class LocalEngine(Engine):
         )
 
     def derive(
-        self, frame: nw.LazyFrame[Any], column: str, name: str, kernel: Kernel | PartedKernel
+        self, frame: nw.LazyFrame[Any], column: str, added: pl.Schema, kernel: TableKernel | PartedKernel
     ) -> nw.LazyFrame[Any]:
         import narwhals as nw
         import polars as pl
@@ -75,8 +75,8 @@ class LocalEngine(Engine):
         table: pl.DataFrame = frame.to_native().collect()
         values = table.get_column(column)
         made = self.spread([values.slice(at, _ROWS_PER_PART) for at in range(0, len(values), _ROWS_PER_PART)])
-        added = pl.concat([pl.Series([], dtype=pl.String), *made.map(kernel).collect()]).alias(name)
-        return nw.from_native(table.with_columns(added).lazy())
+        columns = pl.concat([pl.DataFrame(schema=added), *made.map(kernel).collect()])
+        return nw.from_native(table.with_columns(columns.get_columns()).lazy())
 
     def close(self) -> None:
         self.closing = True

@@ -1,50 +1,45 @@
-"""The Spark engine, on the DataFrame API alone so that it also works on Spark Connect.
-
-Parts are a DataFrame of (part, item) rows, each item a pickled block. Consecutive steps run in one
-`mapInArrow`, and a shuffle sends each part to the partition of the same number.
-
-Kept blocks last as long as any DataFrame that reads them. Those made from input are sealed (seals.py).
-"""
+"""The Spark engine, for a classic session or one of Spark Connect."""
 
 from __future__ import annotations
 
 import atexit
 import contextlib
 import functools
-import gc
 import os
 import pickle
 import re
-import sys
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import groupby
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
+import pyspark
 from pyspark import SparkConf, SparkContext, SparkFiles, StorageLevel
+from pyspark.java_gateway import launch_gateway
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
+from pyspark.sql.pandas.utils import require_minimum_pandas_version, require_minimum_pyarrow_version
 
-from seamline.engines.base import Engine, Item, Kernel, Made, PartedKernel, Parts, Step
-from seamline.engines.spark.failures import cause_of, marked, own_errors
-from seamline.engines.spark.launch import launch_settings
-from seamline.engines.spark.meeting import MADE, meet
+from seamline.engines.base import Engine, Item, Kernel, PartedKernel, Parts, TableKernel
+from seamline.engines.spark.failures import cause_of
+from seamline.engines.spark.launch import java_fault, launch_settings, quiet_stderr
+from seamline.engines.spark.meeting import MADE, Meeting, meet, meet_stream
+from seamline.engines.spark.parts import SparkParts
 from seamline.engines.spark.rows import (
+    PACKED_SCHEMA,
     PART_COLUMN,
+    Added,
     Batches,
     Numbered,
     apply_kernel,
-    pack_row,
     plain_column,
     plainly_named,
-    table_writer,
     tables_of,
     unpack,
 )
-from seamline.engines.spark.seals import CLOSING, KEPT_SCHEMA, Origin, checked, kept_rows
+from seamline.engines.spark.seals import Origin
+from seamline.engines.spark.versions import call_kernel, require_support, sql_function, to_partitions
 from seamline.errors import SeamlineError, UsageError
 
 if TYPE_CHECKING:
@@ -52,6 +47,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _CLUSTER_CORES = 16  # assumed when the session does not say; more data makes more tasks in any case
+_SMALL_PLAN_BYTES = 1 << 16  # items this small in all go with the code, which saves a step
 _SECRETS = r"(?i)secret|password|token|access[.]?key|api_?key|://[^/\s]*:\S*@"
 
 
@@ -64,6 +60,12 @@ class SparkEngine(Engine):
         self.owned = owned
         self.held: list[Any] = []  # the JVM's RDDs that closing frees
         self.is_remote = ".connect." in type(session).__module__
+        require_support(session, self.is_remote)
+        try:  # Seamline's own floors are those of Spark 3.5
+            require_minimum_pandas_version()
+            require_minimum_pyarrow_version()
+        except ImportError as error:
+            raise SeamlineError(f"for Spark {session.version}: {error}") from error
         self.master = session.conf.get("spark.master", None) or ""
         threads = re.fullmatch(r"local(?:\[(\d+|\*).*)?", self.master)
         if threads:
@@ -81,24 +83,31 @@ class SparkEngine(Engine):
         except SeamlineError:
             raise
         except Exception as error:
-            raise SeamlineError(
-                f"Spark did not start; it needs Java 17 or later: {cause_of(error)}"
-            ) from error
+            raise SeamlineError(f"Spark did not start: {cause_of(error)}") from error
 
     def spread(self, items: Sequence[Item]) -> Parts[Item]:
-        pickled = [pickle.dumps(item, pickle.HIGHEST_PROTOCOL) for item in items]  # a task loads only its own
+        pickled = [pickle.dumps(item, pickle.HIGHEST_PROTOCOL) for item in items]
+        count = max(len(items), 2)  # Spark would make one task of a union of frames with one partition each
+        if sum(map(len, pickled)) > _SMALL_PLAN_BYTES:
+            return SparkParts(self, self._dealt(list(enumerate(pickled)), count), unpack, Origin.DRIVER)
 
         def load(batches: Batches) -> Numbered:
             return ((part, pickle.loads(pickled[part])) for batch in batches for part in batch[0].to_pylist())
 
-        # Spark would make one task of a union of frames that have one partition each.
-        numbers = self.session.range(len(items), numPartitions=max(len(items), 2))
-        return SparkParts(self, numbers, load, Origin.DRIVER)
+        return SparkParts(self, self.session.range(len(items), numPartitions=count), load, Origin.DRIVER)
+
+    def _dealt(self, rows: list[tuple[int, bytes]], count: int) -> DataFrame:
+        """A partition for each row, so that a task receives only its own."""
+        if self.is_remote:
+            return to_partitions(self.session.createDataFrame(rows, PACKED_SCHEMA), count)
+        return self.session.createDataFrame(self.session.sparkContext.parallelize(rows, count), PACKED_SCHEMA)
 
     def chain(self, collections: Sequence[Parts[Item]]) -> Parts[Item]:
         if len(collections) == 1:
             return collections[0]
         own = [parts for parts in collections if isinstance(parts, SparkParts)]
+        for parts in own:
+            parts.refuse_stream()
         frames = [
             parts.packed().withColumn("part", sql.col("part") + (index << 32))
             for index, parts in enumerate(own)
@@ -120,32 +129,40 @@ class SparkEngine(Engine):
         return nw.from_native(plainly_named(native).select(*chosen).toDF(*columns))
 
     def derive(
-        self, frame: nw.LazyFrame[Any], column: str, name: str, kernel: Kernel | PartedKernel
+        self, frame: nw.LazyFrame[Any], column: str, added: pl.Schema, kernel: TableKernel | PartedKernel
     ) -> nw.LazyFrame[Any]:
         import narwhals as nw
 
         native = frame.to_native()
         names, rows, values = native.columns, plainly_named(native), plain_column(native, column)
-        if alike := [own for own in names if own != name and own.lower() == name.lower()]:
-            raise UsageError(
-                f"Spark takes {name!r} for the DataFrame's column {alike[0]!r}; use another name"
-            )
+        _refuse_alike(names, added.names())
+        made = Added.of(added)
         if isinstance(kernel, PartedKernel):
             assert isinstance(kernel.data, SparkParts)
-            routed = rows.withColumn("part", _as_function(kernel.route, "long", pa.int64())(values))
-            derived = meet(routed, values, kernel.data.addressed(), kernel.parts, kernel.build)
+            route = functools.partial(apply_kernel, kernel.route, kind=pa.int64())
+            routed = rows.withColumn("part", call_kernel(sql, rows, values, route, "long"))
+            join = meet_stream if native.isStreaming else meet
+            derived = join(routed, Meeting(values, made, kernel.build), kernel.data.addressed(), kernel.parts)
             self.held.clear()  # as in `frame`
         else:
-            derived = rows.withColumn(MADE, _as_function(kernel, "string", pa.string())(values))
-        if name not in names:
-            return nw.from_native(derived.toDF(*names, name))
-        chosen = [MADE if own == name else plain for own, plain in zip(names, rows.columns, strict=True)]
-        return nw.from_native(derived.select(*chosen).toDF(*names))
+            make = functools.partial(made.apply, kernel)
+            derived = rows.withColumn(MADE, call_kernel(sql, rows, values, make, made.declared))
+        chosen = dict(zip(names, rows.columns, strict=True))
+        chosen |= {name: f"{MADE}.{field.name}" for name, field in zip(added, made.kind, strict=True)}
+        return nw.from_native(derived.select(*chosen.values()).toDF(*chosen))
+
+    def register(self, name: str, kernel: Kernel) -> None:
+        """Make a kernel that gives text a function of the session's SQL."""
+        make = functools.partial(apply_kernel, kernel, kind=pa.string())
+        self.session.udf.register(name, sql_function(sql, self.session, make, "string"))
 
     def share(self, path: Path) -> str:
         if self.on_one_machine:
             return str(path)
-        self.session.addArtifact(str(path), file=True)
+        if self.is_remote:
+            self.session.addArtifact(str(path), file=True)
+        else:
+            self.session.sparkContext.addFile(str(path))
         return f"spark-file:{path}"
 
     def hold(self, frame: DataFrame) -> DataFrame:
@@ -172,106 +189,17 @@ class SparkEngine(Engine):
             super().close()
 
 
-@dataclass(frozen=True)
-class SparkParts(Parts[Item]):
-    engine: SparkEngine
-    source: DataFrame
-    run: Callable[[Batches], Numbered]  # from a partition of the source to its numbered items
-    origin: Origin
-    in_order: bool = True  # whether the partitions are in the order of the parts
-
-    def transform(self, step: Step[Item, Made]) -> Parts[Made]:
-        before = self.run
-
-        def run(batches: Batches) -> Numbered:
-            for part, numbered in groupby(before(batches), key=lambda pair: pair[0]):
-                yield from ((part, made) for made in step(part, (item for _, item in numbered)))
-
-        origin = Origin.KEPT if self.origin is Origin.KEPT else Origin.INPUT
-        return SparkParts(self.engine, self.source, run, origin, self.in_order)
-
-    def shuffle(self: SparkParts[tuple[int, Made]], count: int) -> Parts[Made]:
-        sent = self.addressed().repartitionById(max(count, 1), sql.col("part").cast("int"))
-        return SparkParts(self.engine, sent, unpack, self.origin)
-
-    def keep(self, summarise: Callable[[Item], Made]) -> tuple[SparkParts[Item], list[Made]]:
-        sealed = self.origin is Origin.INPUT
-        rows = self._in_tasks(functools.partial(kept_rows, summarise=summarise, sealed=sealed), KEPT_SCHEMA)
-        with own_errors():
-            kept = self.engine.hold(rows.withColumn("partition", sql.spark_partition_id()))
-            seen = kept.where(kept.digest.isNotNull()).drop("item").collect()
-        summaries = _in_order([row for row in seen if row.part != CLOSING])
-        seals = {(row.partition, bytes(row.digest)) for row in seen} if sealed else None
-        run = functools.partial(checked, seals)
-        return replace(self, source=kept.drop("summary"), run=run, origin=Origin.KEPT), summaries
-
-    def collect(self) -> list[Item]:
-        with own_errors():
-            return _in_order(self.packed().collect())
-
-    def stream(self) -> Iterator[Item]:
-        # The iterator fetches one partition at a time, so all are computed side by side first.
-        kept = self._computed()
-        with own_errors():
-            if not self.in_order:
-                kept = kept.withColumn("place", sql.monotonically_increasing_id()).orderBy("part", "place")
-            for row in kept.toLocalIterator(prefetchPartitions=True):
-                yield pickle.loads(row[1])
-
-    def frame(self: SparkParts[pl.DataFrame], schema: pl.Schema) -> nw.LazyFrame[Any]:
-        import narwhals as nw
-
-        # Or each action on the DataFrame would read the input as it is then.
-        parts = self.keep(lambda _: None)[0] if self.origin is Origin.INPUT else self
-        self.engine.held.clear()  # the DataFrame may outlive the engine, so Spark frees the blocks
-        return nw.from_native(parts._apply(*table_writer(schema)))
-
-    def throttle(self, tasks: int) -> Parts[Item]:
-        if self.engine.on_one_machine and self.engine.cores <= tasks:
-            return self
-        # The steps so far keep every core.
-        kept = self.source if self.run is unpack else self._computed()
-        return replace(self, source=kept.coalesce(tasks), run=unpack, in_order=False)
-
-    def packed(self) -> DataFrame:
-        return self.source if self.run is unpack else self._apply(pack_row, "part long, item binary")
-
-    def addressed(self: SparkParts[tuple[int, Any]]) -> DataFrame:
-        """Like `packed`, with each item under the part that it names."""
-        return self._apply(lambda _, pair: pack_row(*pair), "part long, item binary")
-
-    def _computed(self) -> DataFrame:
-        with own_errors():
-            kept = self.engine.hold(self.packed())
-            kept.select(sql.max("part")).collect()
-        return kept
-
-    def _apply(self, emit: Callable[[int, Any], Batches], schema: str) -> DataFrame:
-        return self._in_tasks(lambda numbered: (batch for pair in numbered for batch in emit(*pair)), schema)
-
-    def _in_tasks(self, emit: Callable[[Numbered], Batches], schema: str) -> DataFrame:
-        run = self.run
-
-        def task(batches: Batches) -> Iterator[pa.RecordBatch]:
-            try:
-                yield from emit(run(batches))
-            except SeamlineError as error:
-                raise marked(error) from error
-            _spare_libraries(len(sys.modules))
-
-        return self.source.mapInArrow(task, schema)
-
-
-@functools.cache
-def _spare_libraries(modules: int) -> None:
-    """A worker collects garbage after every task, and going over Numba's objects takes longer than a task."""
-    gc.collect()
-    gc.freeze()
-
-
 def shared_file(path: str) -> str:
     """Where a file from `share` is, on the driver or an executor."""
     return path if os.path.exists(path) else SparkFiles.get(os.path.basename(path))
+
+
+def _refuse_alike(names: Sequence[str], added: Sequence[str]) -> None:
+    for name in added:
+        if alike := [own for own in (*names, *added) if own != name and own.lower() == name.lower()]:
+            raise UsageError(
+                f"Spark takes {name!r} for the DataFrame's column {alike[0]!r}; use another name"
+            )
 
 
 def _builder(master: str | None, memory: int) -> SparkSession.Builder:
@@ -281,20 +209,20 @@ def _builder(master: str | None, memory: int) -> SparkSession.Builder:
     os.environ.pop("SPARK_REMOTE", None)  # Spark refuses a master beside it
     if "PYSPARK_GATEWAY_PORT" in os.environ:
         settings = {"spark.master": master} if master else {}
+        SparkContext._ensure_initialized()
     else:
         settings = launch_settings(master or "local[*]", memory)
+        _start_jvm(settings)
     # Only the JVM knows the site's own pattern of secrets, which ours must add to.
-    SparkContext._ensure_initialized(conf=SparkConf().setAll(list(settings.items())))
     secrets = filter(None, [SparkConf().get("spark.redaction.regex"), _SECRETS])
     return builder.config(map={**settings, "spark.redaction.regex": "|".join(secrets)})
 
 
-def _in_order(rows: Sequence[Any]) -> list[Any]:
-    return [pickle.loads(row[1]) for row in sorted(rows, key=lambda row: row[0])]
-
-
-def _as_function(kernel: Kernel, declared: str, kind: pa.DataType) -> Any:
-    def apply(values: pa.Array) -> pa.Array:
-        return apply_kernel(kernel, values, kind)
-
-    return sql.arrow_udf(apply, declared)  # type: ignore[attr-defined]
+def _start_jvm(settings: Mapping[str, Any]) -> None:
+    if SparkContext._gateway:
+        return
+    if fault := java_fault(pyspark.__version__):
+        raise SeamlineError(f"{fault}. --engine local needs no Java.")
+    with quiet_stderr() as stderr:
+        gateway = launch_gateway(SparkConf().setAll(list(settings.items())), {"stderr": stderr})  # type: ignore[no-untyped-call]
+    SparkContext._ensure_initialized(gateway=gateway)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from seamline.engines.base import Kernel
+from seamline.engines.base import Kernel, TableKernel
 from seamline.errors import UsageError
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 Batches = Iterable[pa.RecordBatch]
 Numbered = Iterator[tuple[int, Any]]
 
+PACKED_SCHEMA = "part long, item binary"
 PART_COLUMN = "seamline_part"
 _ROWS_PER_ITEM = 250_000
 # For each plain type of Polars, the type that holds all its values in Spark, and the same in Arrow.
@@ -85,20 +86,44 @@ def apply_kernel(kernel: Kernel, values: pa.Array, kind: pa.DataType) -> pa.Arra
     return kernel(pl.Series(values)).to_arrow(compat_level=pl.CompatLevel.oldest()).cast(kind)
 
 
+class Added(NamedTuple):
+    """The columns that a kernel adds, as one struct with plain names."""
+
+    kind: pa.StructType
+    declared: str
+
+    @classmethod
+    def of(cls, schema: pl.Schema) -> Added:
+        types = {f"f{at}": _spark_type(name, kind) for at, (name, kind) in enumerate(schema.items())}
+        fields = ", ".join(f"{name}: {declared}" for name, (declared, _) in types.items())
+        return cls(pa.struct({name: arrow for name, (_, arrow) in types.items()}), f"struct<{fields}>")
+
+    def apply(self, kernel: TableKernel, values: pa.Array) -> pa.Array:
+        import polars as pl
+
+        table = _as_arrow(kernel(pl.Series(values)))
+        pairs = zip(table.columns, self.kind, strict=True)
+        arrays = [column.combine_chunks().cast(field.type, safe=False) for column, field in pairs]
+        return pa.StructArray.from_arrays(arrays, fields=list(self.kind))
+
+
 def table_writer(schema: pl.Schema) -> tuple[Callable[[int, pl.DataFrame], Batches], str]:
     """What turns a part's table into batches, and their schema as Spark declares it."""
-    import polars as pl
-
     types = {name: _spark_type(name, kind) for name, kind in schema.items()}
     target = pa.schema({name: arrow for name, (_, arrow) in types.items()})
 
     def convert(_: int, table: pl.DataFrame) -> Batches:
-        if wide := [column for column in table if column.dtype in (pl.Int128, pl.UInt128)]:  # not in Arrow
-            table = table.with_columns(map(_as_decimal, wide))
-        converted = table.to_arrow(compat_level=pl.CompatLevel.oldest()).cast(target, safe=False)
-        return list(converted.to_batches())
+        return list(_as_arrow(table).cast(target, safe=False).to_batches())
 
-    return convert, ", ".join(f"{_quoted(name)} {declared}" for name, (declared, _) in types.items())
+    return convert, ", ".join(f"{quoted(name)} {declared}" for name, (declared, _) in types.items())
+
+
+def _as_arrow(table: pl.DataFrame) -> pa.Table:
+    import polars as pl
+
+    if wide := [column for column in table if column.dtype in (pl.Int128, pl.UInt128)]:  # not in Arrow
+        table = table.with_columns(map(_as_decimal, wide))
+    return table.to_arrow(compat_level=pl.CompatLevel.oldest())
 
 
 def _spark_type(name: str, kind: Any) -> tuple[str, pa.DataType]:
@@ -114,7 +139,7 @@ def _spark_type(name: str, kind: Any) -> tuple[str, pa.DataType]:
         return f"array<{declared}>", pa.list_(arrow)
     if isinstance(kind, pl.Struct):
         types = {field.name: _spark_type(name, field.dtype) for field in kind.fields}
-        fields = ", ".join(f"{_quoted(field)}: {declared}" for field, (declared, _) in types.items())
+        fields = ", ".join(f"{quoted(field)}: {declared}" for field, (declared, _) in types.items())
         return f"struct<{fields}>", pa.struct({field: arrow for field, (_, arrow) in types.items()})
     if kind.base_type().__name__ == "Map":  # not in every version of Polars
         (key, arrow_key), (value, arrow_value) = _spark_type(name, kind.key), _spark_type(name, kind.value)
@@ -133,5 +158,5 @@ def _as_decimal(column: pl.Series) -> pl.Series:
     return decimals
 
 
-def _quoted(name: str) -> str:
+def quoted(name: str) -> str:
     return f"`{name.replace('`', '``')}`"

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from seamline.destinations.base import Output
-from seamline.engines.base import Engine, Kernel, PartedKernel, Parts
+from seamline.engines.base import Engine, PartedKernel, Parts, TableKernel
 from seamline.errors import UsageError, notes
 from seamline.kernels import points
 from seamline.kernels.columns import to_spans
@@ -68,10 +68,12 @@ class RangeJoin:
         schema = frame.collect_schema()
         column = address_column(schema.names(), column)
         require_address_type(column, schema[column])
+        added = pl.Schema({into: pl.String})
         if self.networks:
-            return self.engine.derive(frame, column, into, partial(_label_column, self.networks))
-        kernel = PartedKernel(partial(_route, self.cuts), self._addressed(), len(self.cuts), _labeller)
-        return self.engine.derive(frame, column, into, kernel)
+            return self.engine.derive(frame, column, added, partial(_label_column, into, self.networks))
+        build = partial(_labeller, into)
+        kernel = PartedKernel(partial(_route, self.cuts), self._addressed(), len(self.cuts), build)
+        return self.engine.derive(frame, column, added, kernel)
 
     def _addressed(self) -> Parts[tuple[int, Any]]:
         return self.table.map(lambda swept: (swept.part, swept))
@@ -115,14 +117,14 @@ def _label(networks: Networks, integers: bool, table: pl.DataFrame) -> pl.DataFr
     return table.with_columns(label=networks.names(codes), valid=codes != NOT_ADDRESS)
 
 
-def _label_column(networks: Networks, addresses: pl.Series) -> pl.Series:
+def _label_column(into: str, networks: Networks, addresses: pl.Series) -> pl.DataFrame:
     codes = networks.find(entry_texts(addresses), addresses.dtype.is_numeric())
     note_strangers(int((codes == NOT_ADDRESS).sum()))
-    return networks.names(codes)
+    return networks.names(codes).to_frame(into)
 
 
-def _labeller(partitions: list[Swept]) -> Kernel:
-    return partial(_label_column, Networks.of([swept.ranges for swept in partitions]))
+def _labeller(into: str, partitions: list[Swept]) -> TableKernel:
+    return partial(_label_column, into, Networks.of([swept.ranges for swept in partitions]))
 
 
 def _parts_of(cuts: AddressCuts, texts: Spans, integers: bool) -> Ints:
