@@ -61,11 +61,7 @@ class SparkEngine(Engine):
         self.held: list[Any] = []  # the JVM's RDDs that closing frees
         self.is_remote = ".connect." in type(session).__module__
         require_support(session, self.is_remote)
-        try:  # Seamline's own floors are those of Spark 3.5
-            require_minimum_pandas_version()
-            require_minimum_pyarrow_version()
-        except ImportError as error:
-            raise SeamlineError(f"for Spark {session.version}: {error}") from error
+        _require_libraries(session.version)
         self.master = session.conf.get("spark.master", None) or ""
         threads = re.fullmatch(r"local(?:\[(\d+|\*).*)?", self.master)
         if threads:
@@ -192,6 +188,16 @@ class SparkEngine(Engine):
 def shared_file(path: str) -> str:
     """Where a file from `share` is, on the driver or an executor."""
     return path if os.path.exists(path) else SparkFiles.get(os.path.basename(path))
+
+
+def _require_libraries(version: str) -> None:
+    """Seamline's floors are those of Spark 3.5, and a later Spark has higher ones that pip does not know."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            require_minimum_pandas_version()
+            require_minimum_pyarrow_version()
+    except ImportError as error:
+        raise SeamlineError(f"for Spark {version}: {error}") from error
 
 
 def _refuse_alike(names: Sequence[str], added: Sequence[str]) -> None:
