@@ -22,7 +22,7 @@ def apply(operation: Operation, lists: RangeLists) -> Parts[Ranges]:
         from seamline.pipelines.ranges.sets import apply_to_sets
 
         return apply_to_sets(operation, lists)
-    return join_seams(partition(operation, lists).map(partial(_sweep, operation)))
+    return join_seams(partition(operation, lists).map(partial(sweep_partition, operation)))
 
 
 def with_depth(operation: Operation, lists: RangeLists) -> Operation:
@@ -40,15 +40,15 @@ class Partition:
 
 
 def partition(operation: Operation, lists: RangeLists) -> Parts[Partition]:
-    blocks, samples = lists.keep(partial(_sort, deepest(operation)), sample_block)
+    blocks, samples = lists.keep(partial(sort_block, deepest(operation)), sample_block)
     cuts = choose_cuts(lists.engine, samples)
     layers = [layer_of(operation, number) for number in lists.list_of]
-    shares = blocks.flat_map(partial(_cut, layers, cuts)).shuffle(len(cuts))
-    return shares.transform(partial(_assemble, cuts, deepest(operation)))
+    shares = blocks.flat_map(partial(cut_block, layers, cuts)).shuffle(len(cuts))
+    return shares.transform(partial(assemble, cuts, deepest(operation)))
 
 
 @dataclass(frozen=True)
-class _Share:
+class Share:
     """The ends that one block has in one partition. Ranges from further down are only a number."""
 
     layer: int
@@ -60,11 +60,11 @@ class _Share:
         return self.ends.nbytes
 
 
-def _sort(depth: int, block: Block) -> Block:
+def sort_block(depth: int, block: Block) -> Block:
     return replace(block, families=[thin(sort_ends([ranges]), depth) for ranges in block.families])
 
 
-def _cut(layers: list[int], cuts: AddressCuts, block: Block) -> Iterator[tuple[int, _Share]]:
+def cut_block(layers: list[int], cuts: AddressCuts, block: Block) -> Iterator[tuple[int, Share]]:
     layer = layers[block.tally.input]
     for ends in block.families:
         lows = cuts.lows[ends.family]
@@ -77,11 +77,11 @@ def _cut(layers: list[int], cuts: AddressCuts, block: Block) -> Iterator[tuple[i
             )
             yield (
                 cuts.first_part(ends.family) + index,
-                _Share(layer, inside, int(begun[index] - ended[index])),
+                Share(layer, inside, int(begun[index] - ended[index])),
             )
 
 
-def _assemble(cuts: AddressCuts, deepest: int, part: int, shares: Iterator[_Share]) -> Iterator[Partition]:
+def assemble(cuts: AddressCuts, deepest: int, part: int, shares: Iterator[Share]) -> Iterator[Partition]:
     low, high = cuts.bounds(part)
     by_layer = defaultdict(list)
     for share in shares:
@@ -98,6 +98,6 @@ def _assemble(cuts: AddressCuts, deepest: int, part: int, shares: Iterator[_Shar
     yield Partition(part, layers, begins)
 
 
-def _sweep(operation: Operation, partition: Partition) -> Swept:
+def sweep_partition(operation: Operation, partition: Partition) -> Swept:
     apart = keeps_touching_apart(operation) and partition.range_begins_at_cut
     return Swept(partition.part, sweep(operation, partition.layers), apart)
