@@ -98,6 +98,7 @@ def test_a_typed_entry_is_a_list_of_one():
         seamline.union("2024.01.15.txt")
 
 
+@pytest.mark.spark
 def test_a_second_call_on_spark_sees_that_the_files_have_changed(spark, tmp_path):
     results = []
     for network in ("10.0.0.0/24", "10.0.2.0/24"):

@@ -1,6 +1,7 @@
 """Questions about lists."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, Unpack
 
 from seamline.api.caller import caller, refuse_unknown
@@ -17,6 +18,8 @@ from seamline.pipelines.job import Outcome
 from seamline.pipelines.ranges.options import QuestionOptions
 from seamline.pipelines.ranges.questions.compare import PAIRS, run_compare
 from seamline.pipelines.ranges.questions.diff import CHANGES, run_diff
+from seamline.pipelines.ranges.questions.grep import LINES, run_grep
+from seamline.pipelines.ranges.questions.why import ROWS, run_why
 
 
 def compare(*inputs: Input, family: int | None = None, **settings: Unpack[ListSettings]) -> Frame:
@@ -29,6 +32,24 @@ def diff(old: Input, new: Input, **settings: Unpack[FormSettings]) -> Frame:
     """`change`, `first` and `last` of what `new` has gained (`+`) and lost (`-`), in address order."""
     refuse_unknown(settings, FormSettings.__optional_keys__)
     return _ask("diff", run_diff, CHANGES, {"old": old, "new": new}, settings)
+
+
+def why(
+    entry: Input, *inputs: Input, label: str | int | None = None, **settings: Unpack[ListSettings]
+) -> Frame:
+    """`source`, `line`, `first`, `last` and `label` of each row that touches an address or a range."""
+    refuse_unknown(settings, ListSettings.__optional_keys__)
+    run = partial(run_why, entry=str(entry))
+    return _ask("why", run, ROWS, {"inputs": inputs}, {"label": label, **settings})
+
+
+def grep(
+    networks: Input, *inputs: Input, invert_match: bool = False, **settings: Unpack[ListSettings]
+) -> Frame:
+    """The lines of text files that hold an address in `networks`, as the column `text`."""
+    refuse_unknown(settings, ListSettings.__optional_keys__)
+    run = partial(run_grep, invert=invert_match)
+    return _ask("grep", run, LINES, {"networks": networks, "inputs": inputs}, settings)
 
 
 def _ask(

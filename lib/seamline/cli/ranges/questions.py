@@ -7,7 +7,7 @@ import click
 from seamline.cli import shared
 from seamline.cli.ranges import options
 from seamline.options import EngineOptions, ListOptions, OutputOptions
-from seamline.pipelines.ranges.options import SET_FORMS, TABLE_FORMS, LookupOptions, QuestionOptions
+from seamline.pipelines.ranges.options import SET_FORMS, TABLE_FORMS, TEXT, LookupOptions, QuestionOptions
 
 _PATH = click.Path(readable=False)
 
@@ -83,4 +83,55 @@ def diff(old: str, new: str, output: OutputOptions, engine: EngineOptions, **ask
     run_diff([old], [new], QuestionOptions(**asked), caller(output, engine))
 
 
-COMMANDS = [lookup, compare, diff]
+@click.command()
+@click.argument("entry")
+@shared.inputs
+@options.reading(shared.label)
+@shared.output_options(TABLE_FORMS)
+@shared.engine_options
+def why(
+    entry: str, inputs: tuple[str, ...], output: OutputOptions, engine: EngineOptions, **asked: Any
+) -> None:
+    """The file and line of each row that touches ENTRY: an address, a CIDR or a range.
+
+    \b
+    Example:
+      seamline ranges why 192.0.2.40 blocklists/
+    """
+    from seamline.cli.caller import caller
+    from seamline.pipelines.ranges.questions.why import run_why
+
+    run_why(inputs, QuestionOptions(**asked), caller(output, engine), entry)
+
+
+@click.command()
+@click.argument("networks", metavar="LIST", type=_PATH)
+@shared.inputs
+@click.option("-v", "--invert-match", is_flag=True, help="Keep the lines that hold no address in LIST.")
+@options.reading()
+@shared.output_options([TEXT])
+@shared.engine_options
+def grep(
+    networks: str,
+    inputs: tuple[str, ...],
+    invert_match: bool,
+    output: OutputOptions,
+    engine: EngineOptions,
+    **asked: Any,
+) -> None:
+    """The lines of any text that hold an address in LIST, unchanged.
+
+    It exits with 0 whether or not a line matched.
+
+    \b
+    Examples:
+      seamline ranges grep blocklists/ '/var/log/auth.log*'
+      tail -F mail.log | seamline ranges grep 192.0.2.0/24
+    """
+    from seamline.cli.caller import caller
+    from seamline.pipelines.ranges.questions.grep import run_grep
+
+    run_grep([networks], inputs, QuestionOptions(**asked), caller(output, engine), invert_match)
+
+
+COMMANDS = [lookup, compare, diff, why, grep]

@@ -12,6 +12,7 @@ FORMS = ("range", "cidr", "csv", "jsonl", "parquet", "count", "ipset", "nft")
 SET_FORMS = ("range", "cidr", "csv", "jsonl", "parquet")
 TABLE_FORMS = ("csv", "jsonl", "parquet")
 TEMPLATE = "template"  # the form that --template makes
+TEXT = "text"  # the one form of grep, and its column
 DEFAULT_NAME = "seamline"
 _MOST_IPSET_ENTRIES = 2**32 - 1
 
