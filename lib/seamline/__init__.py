@@ -14,11 +14,13 @@ if TYPE_CHECKING:
         diff,
         exclusive,
         flatten,
+        grep,
         intersect,
         lookup,
         overlaps,
         subtract,
         union,
+        why,
     )
     from seamline.api.traffic import hits, traffic
 
@@ -30,6 +32,7 @@ __all__ = [
     "exclusive",
     "flatten",
     "generate",
+    "grep",
     "hits",
     "intersect",
     "lookup",
@@ -39,6 +42,7 @@ __all__ = [
     "subtract",
     "traffic",
     "union",
+    "why",
 ]
 
 _MODULES = {name: name for name in ("merge", "traffic", "generate", "monitor")} | {"hits": "traffic"}
