@@ -34,6 +34,8 @@ from seamline.sources.splits import Split, plan_splits
 if TYPE_CHECKING:
     import polars as pl
 
+_RECORDS = (ListKind.JSON, ListKind.MMDB)
+
 
 @dataclass
 class RangeLists:
@@ -114,7 +116,7 @@ class RangeLists:
             else:
                 _check_fields(file, shape, reader)
                 texts.append((file, shape, reader))
-        whole = [shape.kind == ListKind.JSON or is_spreadsheet(file, shape) for file, shape, _ in texts]
+        whole = [shape.kind in _RECORDS or is_spreadsheet(file, shape) for file, shape, _ in texts]
         tasks = plan_splits(self.engine, [file for file, _, _ in texts], whole.__getitem__)
         if tasks or not collections:
             work = [[(split, *texts[split.input][1:]) for split in task] for task in tasks]
@@ -149,7 +151,7 @@ class RangeLists:
 
 def _check_fields(file: Source, shape: Shape, reader: EntryReader) -> None:
     columns = shape.columns
-    if shape.kind == ListKind.JSON or not shape.has_rows:
+    if shape.kind in _RECORDS or not shape.has_rows:
         return
     require_fields(reader, columns.names, columns.width, file.name)
     if SET in reader.attributes and reader.options.set_column:
@@ -186,6 +188,10 @@ def _read_splits(task: list[tuple[Split, Shape, EntryReader]]) -> Iterator[Block
 
 
 def _listings(reader: EntryReader, split: Split, shape: Shape, tally: ListTally) -> Iterator[Listing]:
+    if shape.kind == ListKind.MMDB:
+        from seamline.pipelines.ranges.reading.records.from_mmdb import read_mmdb
+
+        return read_mmdb(reader, split.source, tally)
     if shape.kind != ListKind.JSON:
         return read_text(reader, split, shape)
     from seamline.pipelines.ranges.reading.records.from_json import read_json

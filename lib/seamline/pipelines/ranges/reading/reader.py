@@ -139,10 +139,12 @@ class EntryReader:
                 return values
             return "" if values is None else as_text(values).fill_null("")
         if values is not None:
-            return as_text(values).fill_null(self.stem)
+            return as_text(values).fill_null(self.stem if listing.codes is None else "")
         own = listing.values_of(None)
         if own is None:
             return self.stem
+        if listing.codes is not None:  # a database's name is no stand-in for a country
+            return own if self.keeps_types else as_text(own).fill_null("")
         if self.keeps_types and own.dtype.to_python() is not str:
             return own
         return as_text(own).fill_null(self.stem).replace("", self.stem)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from pathlib import Path
 
 from seamline.errors import SeamlineError, excerpt, notes
 from seamline.options import ListOptions
@@ -54,6 +55,7 @@ class ListKind(Enum):
     EMULE = auto()
     JSON = auto()
     PARQUET = auto()
+    MMDB = auto()
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,8 @@ def shape_of(source: Source, options: ListOptions, fields: Sequence[str] = ()) -
     head, _ = source.head(HEAD_BYTES)
     if head.startswith(PARQUET_START):
         return Shape(ListKind.PARQUET)
+    if head and (b"\0" in head[:8] or ".mmdb" in Path(source.name).suffixes):
+        return Shape(ListKind.MMDB)
     if JSON_START.match(head):
         return Shape(ListKind.JSON, may_be_empty=head.strip() in (b"[]", b"{}"))
     where = source.name

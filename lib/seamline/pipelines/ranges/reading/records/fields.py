@@ -60,7 +60,11 @@ def column_of(values: Sequence[Any]) -> pl.Series | None:
         return None
     if kinds == {bool} or (kinds == {int} and min(present) in _INT64 and max(present) in _INT64):
         return pl.Series(values)
-    if float in kinds and kinds <= {int, float} and all(abs(value) < _INT64.stop for value in present):
+    if (
+        float in kinds
+        and kinds <= {int, float}
+        and all(value in _INT64 for value in present if type(value) is int)
+    ):
         return pl.Series(values, dtype=pl.Float64, strict=False)
     if kinds == {list} and all(isinstance(item, str) for value in present for item in value):
         return pl.Series([value and list(map(_text, value)) for value in values], dtype=pl.List(pl.String))
