@@ -7,8 +7,8 @@ import pytest
 
 import seamline
 from seamline.kernels.text import spans_of
-from seamline.pipelines.ranges.networks import parse_addresses
 from seamline.pipelines.ranges.reading.entries import Grammar, parse_entries
+from seamline.pipelines.ranges.search import parse_addresses
 
 A, B = ("10.0.0.0", "10.0.0.255"), ("10.0.2.0", "10.0.2.255")
 TYPOS = ["10.0.*.*", "172.16/12", "1O.0.0.0/8", "2001:db8/32", "- 10.9.0.0/16"]

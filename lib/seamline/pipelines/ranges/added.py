@@ -8,9 +8,10 @@ import polars as pl
 from seamline.engines.base import Engine
 from seamline.kernels.text import Spans
 from seamline.options import ListOptions
-from seamline.pipelines.ranges.networks import Addresses, Networks, flattened, parse_addresses
+from seamline.pipelines.ranges.networks import Networks, flattened
 from seamline.pipelines.ranges.reading.finding import RangeInput
 from seamline.pipelines.ranges.reading.inputs import RangeLists
+from seamline.pipelines.ranges.search import Addresses, parse_addresses
 
 
 @dataclass(frozen=True)

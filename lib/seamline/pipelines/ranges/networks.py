@@ -3,63 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from seamline.engines.base import Engine
-from seamline.kernels import points
-from seamline.kernels.compiled import inline, kernel
-from seamline.kernels.machine import below, prefetch, shift_right
-from seamline.kernels.text import Array, Bytes, Ints, Spans, ints, skip_blanks
+from seamline.kernels.text import Ints, Spans
 from seamline.options import ListOptions
-from seamline.parse.addresses import INTEGER, LOW_32, MAPPED, is_ipv4, read_address, read_peer
 from seamline.pipelines.ranges.attributes import Attributes
 from seamline.pipelines.ranges.flatten import flatten_partitions
-from seamline.pipelines.ranges.model import LABEL, Ranges, concatenate
+from seamline.pipelines.ranges.model import LABEL, Ranges
 from seamline.pipelines.ranges.reading.finding import RangeInput
 from seamline.pipelines.ranges.reading.inputs import RangeLists
-
-NO_MATCH, NOT_ADDRESS = -1, -2
-_MOST_INDEX_BITS = 20
-_BATCH = 256
-
-
-class Addresses(NamedTuple):
-    families: Bytes  # 4, 6, or 0 for text that is no address
-    high: Ints
-    low: Ints
-
-
-def parse_addresses(texts: Spans, integers: bool = False) -> Addresses:
-    addresses = Addresses(np.empty(texts.size, np.uint8), ints(texts.size), ints(texts.size))
-    _parse(*texts, integers, *addresses)
-    return addresses
-
-
-class _Table(NamedTuple):
-    last_highs: Array
-    last_lows: Array  # apart, because an IPv4 search reads only these, and they stay in cache
-    rows: Array  # the words of the first address and the attributes' code, side by side
-    shortcuts: Array  # the first row that reaches each value of the leading bits
-    shift: int
-
-    @classmethod
-    def of(cls, ranges: Ranges, codes: Array) -> "_Table":
-        word = np.uint32 if ranges.family == 4 else np.int64  # a search waits mostly for memory
-        rows = np.column_stack([*points.high_and_low(ranges.firsts), codes]).astype(word)
-        bits = min(len(ranges).bit_length() + 1, _MOST_INDEX_BITS)
-        shift = (32 if ranges.family == 4 else 64) - bits
-        leading = (points.words(ranges.lasts)[0] >> shift).astype(np.int64)
-        shortcuts = np.append(0, np.bincount(leading, minlength=1 << bits).cumsum()).astype(np.uint32)
-        last_highs, last_lows = (words.astype(word) for words in points.high_and_low(ranges.lasts))
-        return cls(last_highs, last_lows, rows, shortcuts, shift)
+from seamline.pipelines.ranges.search import NOT_ADDRESS, Addresses, AddressIndex, parse_addresses
 
 
 @dataclass(frozen=True)
 class Networks:
-    tables: dict[int, _Table]
+    index: AddressIndex
     attributes: pl.DataFrame  # each row once, sorted
 
     @classmethod
@@ -67,14 +28,9 @@ class Networks:
         """From disjoint labelled ranges in order, IPv4 first."""
         listed = [piece.attributes for piece in pieces if piece.attributes is not None]
         if not listed:
-            return cls({}, pl.DataFrame(schema=schema or {LABEL: pl.String}))
-        attributes, tables, done = Attributes.concatenate(listed).distinct(), {}, 0
-        for family in points.FAMILIES:
-            own = [Ranges(piece.firsts, piece.lasts) for piece in pieces if piece.family == family]
-            if size := sum(map(len, own)):
-                tables[family] = _Table.of(concatenate(own), attributes.codes[done : done + size])
-                done += size
-        return cls(tables, attributes.table)
+            return cls(AddressIndex.of([]), pl.DataFrame(schema=schema or {LABEL: pl.String}))
+        attributes = Attributes.concatenate(listed).distinct()
+        return cls(AddressIndex.of(pieces, attributes.codes), attributes.table)
 
     @property
     def labels(self) -> pl.Series:
@@ -85,10 +41,7 @@ class Networks:
         return self.search(parse_addresses(texts, integers))
 
     def search(self, addresses: Addresses) -> Ints:
-        codes = np.where(addresses.families > 0, NO_MATCH, NOT_ADDRESS)
-        for family, table in self.tables.items():
-            _search(family, addresses, table, ints((4, _BATCH)), codes)
-        return codes
+        return self.index.locate(addresses)
 
     def names(self, codes: Ints) -> pl.Series:
         return self._padded_labels.gather(pl.Series((codes - NOT_ADDRESS).astype(np.uint32)))
@@ -114,95 +67,3 @@ def load_networks(engine: Engine, inputs: Sequence[RangeInput], options: ListOpt
 def flattened(lists: RangeLists) -> Networks:
     swept, _ = flatten_partitions(lists)
     return Networks.of([partition.ranges for partition in swept.collect()], lists.schema)
-
-
-def trim(texts: Spans) -> Spans:
-    trimmed = Spans(texts.data, ints(texts.size), ints(texts.size))
-    _trim(*texts, trimmed.starts, trimmed.ends)
-    return trimmed
-
-
-@inline
-def _trimmed(data: Bytes, start: int, end: int) -> tuple[int, int]:
-    start = skip_blanks(data, start, end)
-    while end > start:
-        if skip_blanks(data, end - 1, end) == end:
-            end -= 1
-        elif end - 2 >= start and skip_blanks(data, end - 2, end) == end:  # a no-break space
-            end -= 2
-        else:
-            break
-    return start, end
-
-
-@kernel
-def _trim(data: Bytes, starts: Ints, ends: Ints, firsts: Ints, lasts: Ints) -> None:
-    for row in range(len(starts)):
-        firsts[row], lasts[row] = _trimmed(data, starts[row], ends[row])
-
-
-@kernel
-def _parse(
-    data: Bytes, starts: Ints, ends: Ints, integers: bool, families: Bytes, highs: Ints, lows: Ints
-) -> None:
-    for row in range(len(starts)):
-        start, end = _trimmed(data, starts[row], ends[row])
-        valid, high, low = read_peer(data, start, end)
-        if integers and not valid:
-            spelling, high, low, after = read_address(data, start, end)
-            valid = spelling == INTEGER and after == end
-            low |= MAPPED if high | low >> 32 == 0 else 0
-        narrow = is_ipv4(high, low)
-        families[row], highs[row], lows[row] = (
-            valid * (4 if narrow else 6),
-            high,
-            low & LOW_32 if narrow else low,
-        )
-
-
-@inline
-def _is_below(high: int, low: int, other_high: int, other_low: int) -> int:
-    return below(high, other_high) | ((high == other_high) & below(low, other_low))
-
-
-@kernel
-def _search(family: int, addresses: Addresses, table: _Table, work: Ints, codes: Ints) -> None:
-    """Binary searches for the first range that does not end below each address.
-
-    A batch of them steps together and without branches, so that their cache misses overlap.
-    """
-    families, highs, lows = addresses
-    last_highs, last_lows, rows, shortcuts, shift = table
-    members, bottoms, tops, unfinished = work[0], work[1], work[2], work[3]
-    for start in range(0, len(families), _BATCH):
-        size = 0
-        for at in range(start, min(start + _BATCH, len(families))):
-            members[size] = at
-            size += families[at] == family
-        for slot in range(size):
-            leading = shift_right(lows[members[slot]] if family == 4 else highs[members[slot]], shift)
-            bottoms[slot] = leading
-            prefetch(shortcuts, leading)
-        for slot in range(size):
-            leading = bottoms[slot]
-            bottoms[slot], tops[slot], unfinished[slot] = shortcuts[leading], shortcuts[leading + 1], slot
-            prefetch(last_lows, (bottoms[slot] + tops[slot]) >> 1)
-        count = size
-        while count:
-            searching, count = count, 0
-            for index in range(searching):
-                slot = unfinished[count] = unfinished[index]
-                count += bottoms[slot] < tops[slot]
-            for slot in unfinished[:count]:
-                at, middle = members[slot], (bottoms[slot] + tops[slot]) >> 1
-                last_high = last_highs[middle] if family == 6 else 0
-                above = -_is_below(last_high, last_lows[middle], highs[at], lows[at])
-                bottoms[slot] += (middle + 1 - bottoms[slot]) & above
-                tops[slot] = middle + ((tops[slot] - middle) & above)
-                prefetch(last_lows, (bottoms[slot] + tops[slot]) >> 1)
-        for slot in range(size):
-            prefetch(rows, bottoms[slot] * rows.shape[1])
-        for slot in range(size):
-            at, row = members[slot], min(bottoms[slot], len(rows) - 1)
-            outside = _is_below(highs[at], lows[at], rows[row, 0], rows[row, 1]) | (row != bottoms[slot])
-            codes[at] = rows[row, 2] | -outside  # all ones is NO_MATCH

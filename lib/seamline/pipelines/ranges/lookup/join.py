@@ -18,13 +18,14 @@ from seamline.kernels.order import groups
 from seamline.kernels.text import Ints, Spans
 from seamline.pipelines.ranges.cuts import AddressCuts
 from seamline.pipelines.ranges.flatten import flatten_partitions
-from seamline.pipelines.ranges.networks import NOT_ADDRESS, Networks, parse_addresses
+from seamline.pipelines.ranges.networks import Networks
 from seamline.pipelines.ranges.reading.address_files import address_shape, read_addresses
 from seamline.pipelines.ranges.reading.from_text import is_spreadsheet
 from seamline.pipelines.ranges.reading.inputs import RangeLists
 from seamline.pipelines.ranges.reading.typed import entry_texts, require_address_type
 from seamline.pipelines.ranges.recognising.columns import is_range_name
 from seamline.pipelines.ranges.seams import Swept
+from seamline.pipelines.ranges.search import NOT_ADDRESS, parse_addresses
 from seamline.sources.files import Source
 from seamline.sources.splits import Split, plan_splits
 

@@ -13,7 +13,6 @@ from seamline.kernels.text import HASH, SEMICOLON, Array, Spans
 from seamline.options import ListOptions
 from seamline.parse.cells import split_cells
 from seamline.parse.names import index_of
-from seamline.pipelines.ranges.networks import trim
 from seamline.pipelines.ranges.reading.from_text import cell_column, is_filler, rows_of
 from seamline.pipelines.ranges.recognising.columns import is_entry, is_range_name
 from seamline.pipelines.ranges.recognising.head import HOST_NAME, has_content, sample_lines
@@ -26,6 +25,7 @@ from seamline.pipelines.ranges.recognising.shapes import (
     table_shape,
 )
 from seamline.pipelines.ranges.recognising.text_tables import Table, find_table
+from seamline.pipelines.ranges.search import trim
 from seamline.sources.files import Source
 from seamline.sources.splits import Split
 

@@ -38,7 +38,7 @@ def entry_texts(column: pl.Series) -> Spans:
 
 def as_addresses(column: pl.Series) -> Spans:
     """Text as it is, and each number or packed value as the address that it stands for."""
-    from seamline.pipelines.ranges.networks import parse_addresses
+    from seamline.pipelines.ranges.search import parse_addresses
 
     texts = entry_texts(column)
     if not column.dtype.is_numeric():

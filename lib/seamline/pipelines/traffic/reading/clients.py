@@ -53,7 +53,7 @@ def real_clients(peers: Spans, forwarded: Spans | None, proxies: Networks | None
     earlier, clients = _last_hop(peers)  # a server may log the whole chain in the client's place
     if proxies is None:
         return clients
-    from seamline.pipelines.ranges.networks import NOT_ADDRESS
+    from seamline.pipelines.ranges.search import NOT_ADDRESS
 
     if forwarded is not None:
         both = concatenate([clients, earlier, forwarded])
