@@ -1,10 +1,19 @@
 # A laptop stack: `docker compose run --rm demo`. See docs/deployment.md.
-# Elasticsearch and Spark ask for no password here, so every port is bound to 127.0.0.1.
+# Elasticsearch, Kafka and Spark ask for no password here, so every port is bound to 127.0.0.1.
 name: seamline
 
 x-seamline: &seamline
-  build: .
+  build:
+    context: .
+    args:
+      SEAMLINE_UID: ${SEAMLINE_UID:-1000}
   init: true
+
+# Tasks open their input themselves, so the drivers and the worker have it at one path.
+x-data: &data
+  type: bind
+  source: ${SEAMLINE_DATA:-./data}
+  target: /data
 
 x-checks: &checks
   interval: 5s
@@ -51,6 +60,31 @@ services:
       <<: *checks
       test: [CMD, curl, --fail, --silent, "http://127.0.0.1:5601/api/status"]
 
+  kafka:
+    image: apache/kafka:4.1.1
+    profiles: [kafka]
+    hostname: kafka
+    environment:
+      KAFKA_NODE_ID: "1"
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@localhost:9093
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      # A broker tells each client where to find it, and the host needs another answer than the containers.
+      KAFKA_LISTENERS: STACK://:9092,HOST://:9094,CONTROLLER://localhost:9093
+      KAFKA_ADVERTISED_LISTENERS: STACK://kafka:9092,HOST://127.0.0.1:9094
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: STACK:PLAINTEXT,HOST:PLAINTEXT,CONTROLLER:PLAINTEXT
+      KAFKA_INTER_BROKER_LISTENER_NAME: STACK
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: "1"
+      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: "1"
+      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: "1"
+      KAFKA_LOG_DIRS: /var/lib/kafka/data
+    ports: ["127.0.0.1:9094:9094"]
+    volumes: ["kafka:/var/lib/kafka/data"]
+    healthcheck:
+      <<: *checks
+      timeout: 15s  # the check starts a JVM
+      test: [CMD, /opt/kafka/bin/kafka-topics.sh, --bootstrap-server, "kafka:9092", --list]
+
   spark-master:
     <<: *seamline
     hostname: spark-master
@@ -67,6 +101,7 @@ services:
     hostname: spark-worker
     command: [spark-class, org.apache.spark.deploy.worker.Worker, --memory, 2g, --cores, "2",
               --work-dir, /tmp/spark-work, "spark://spark-master:7077"]
+    volumes: [*data]
     depends_on:
       spark-master: {condition: service_healthy}
     healthcheck:
@@ -82,8 +117,13 @@ services:
       SEAMLINE_MYSQL_URL: &mysql mysql://seamline@mysql/seamline?tls=unverified
       SEAMLINE_ELASTICSEARCH_URL: &elasticsearch elasticsearch://elasticsearch/seamline
       SEAMLINE_MYSQL_PASSWORD: *password
+      # A session that names no master runs on the cluster, whose worker finds the driver by this name.
+      PYSPARK_SUBMIT_ARGS: --master spark://spark-master:7077 pyspark-shell
+      SPARK_LOCAL_IP: jupyter
     ports: ["127.0.0.1:8888:8888"]
-    volumes: ["notebooks:/home/seamline/project/notebooks"]
+    volumes: ["notebooks:/home/seamline/project/notebooks", *data]
+    depends_on:
+      spark-worker: {condition: service_healthy}
     healthcheck:
       <<: *checks
       test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8888/api"]
@@ -94,6 +134,7 @@ services:
     command: [sh, jobs/demo.sh, "spark://spark-master:7077", --to, *mysql, --to, *elasticsearch]
     environment:
       SEAMLINE_MYSQL_PASSWORD: *password
+    volumes: [*data]
     depends_on:
       mysql: {condition: service_healthy}
       elasticsearch: {condition: service_healthy}
@@ -104,4 +145,5 @@ services:
 volumes:
   mysql:
   elasticsearch:
+  kafka:
   notebooks:

@@ -24,7 +24,7 @@ pytestmark = pytest.mark.service
 def services():
     with required("or put docker-compose on the PATH"):
         program = shutil.which("docker-compose") or installed("docker-compose") / "bin/docker-compose"
-    command = [program, "--profile", "demo", "config", "--format", "json"]
+    command = [program, "--profile", "*", "config", "--format", "json"]
     return json.loads(subprocess.run(command, cwd=ROOT, check=True, capture_output=True).stdout)["services"]
 
 
@@ -33,6 +33,7 @@ def test_the_stack_is_pinned_checked_and_private(services):
         "mysql",
         "elasticsearch",
         "kibana",
+        "kafka",
         "spark-master",
         "spark-worker",
         "jupyter",
@@ -43,7 +44,37 @@ def test_the_stack_is_pinned_checked_and_private(services):
         assert re.search(r":\d+\.\d+\.\d+", service.get("image", base)), name
         assert name == "demo" or service["healthcheck"]["test"], name
         assert all(port["host_ip"] == "127.0.0.1" for port in service.get("ports", ())), name
-        assert all(volume["type"] == "volume" for volume in service.get("volumes", ())), name
+
+
+def test_the_worker_and_the_drivers_share_the_data_folder_and_no_other_of_the_host(services):
+    bound = [
+        (name, volume["source"], volume["target"])
+        for name, service in sorted(services.items())
+        for volume in service.get("volumes", ())
+        if volume["type"] != "volume"
+    ]
+    assert bound == [(name, str(ROOT / "data"), "/data") for name in ("demo", "jupyter", "spark-worker")]
+
+
+def test_notebooks_use_the_workers_master(services):
+    master = services["spark-worker"]["command"][-1]
+    assert f"--master {master} " in services["jupyter"]["environment"]["PYSPARK_SUBMIT_ARGS"]
+    assert not [path for path in ROOT.glob("notebooks/*.ipynb") if ".master(" in path.read_text()]
+
+
+def test_kafka_is_optional_and_tells_the_host_its_published_port(services):
+    kafka = services["kafka"]
+    assert kafka["profiles"] == ["kafka"]
+    assert f"127.0.0.1:{kafka['ports'][0]['published']}" in kafka["environment"]["KAFKA_ADVERTISED_LISTENERS"]
+
+
+def test_the_image_has_the_projects_python_and_its_first_runs_work():
+    recipe = (ROOT / "Dockerfile").read_text()
+    assert f"FROM python:{(ROOT / '.python-version').read_text().strip()}." in recipe
+    runs = re.findall(r"(?:RUN|&&) seamline (.*) > /dev/null", recipe)
+    assert {run.split()[0] for run in runs} >= {"ranges", "merge", "traffic"}
+    for run in runs:
+        assert subprocess.check_output([sys.executable, "-m", "seamline", *run.split()], cwd=ROOT), run
 
 
 def test_jupyter_has_the_variables_that_the_database_notebook_reads(services):
