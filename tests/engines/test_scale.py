@@ -1,11 +1,19 @@
 """What a task and the driver receive, for plans as long as those of terabytes."""
 
 import pickle
+from collections import Counter
 
 import polars as pl
+import pytest
 
+from seamline.engines.base import MIB
+from seamline.engines.local import LocalEngine
 from seamline.engines.spark.seals import CLOSING, checked, kept_rows, open_receipts
+from seamline.sources.files import Source
 from seamline.sources.rejects import Tally
+from seamline.sources.splits import plan_splits
+
+TEN_TERABYTES = 10**13
 
 
 def test_a_task_receives_its_own_part_of_a_long_plan_alone(spark):
@@ -38,3 +46,20 @@ def test_the_driver_gets_one_small_receipt_from_a_partition():
     assert len(pickle.dumps(seals)) < 9 * len(blocks)
     again = rows.drop("receipt").with_columns(partition=3).to_arrow(compat_level=pl.CompatLevel.oldest())
     assert [block for _, block in checked(seals, again.to_batches())] == list(blocks)
+
+
+@pytest.mark.parametrize("files", [20, 20_000])
+def test_ten_terabytes_make_even_tasks_and_little_for_the_driver(files):
+    from seamline.engines.spark.engine import SparkEngine
+
+    sources = [Source(f"{at}.log", f"/logs/{at}.log", TEN_TERABYTES // files) for at in range(files)]
+    with LocalEngine() as engine:
+        engine.grain, engine.cores = SparkEngine.grain, 1000
+        tasks = plan_splits(engine, sources, lambda _: False, 32 * MIB)
+    loads = [sum((split.end or split.source.size) - split.start for split in task) for task in tasks]
+    assert sum(loads) == TEN_TERABYTES and max(loads) < 640 * MIB and len(tasks) < 30_000
+    assert max(len(pickle.dumps(task)) for task in tasks) < 2000
+
+    tallies = [Tally(split.input, 10**6, Counter(read=10**6, bytes=10**10)) for split in tasks[-1]]
+    *_, closing = kept_rows(iter([(0, tallies)]), list, sealed=True)
+    assert len(closing["receipt"][0].as_py()) * len(tasks) < 10 * MIB
