@@ -21,6 +21,7 @@ from seamline.options import (
     parse_share,
     parse_time,
 )
+from seamline.pipelines.traffic.inputs import LogRequest
 from seamline.pipelines.traffic.reading.lists import ListInputs
 from seamline.pipelines.traffic.reading.where import with_checked_conditions
 from seamline.pipelines.traffic.run import TrafficRequest, list_hits, run
@@ -90,7 +91,7 @@ def traffic(
     options = traffic_options(settings, BatchSettings.__optional_keys__)
     returns = _returned(listed(tables if isinstance(tables, str) else list(tables)), settings)
     given, max_rejects = listed(inputs), parse_share(settings.get("max_rejects"))
-    with start_call([*given, *_list_inputs(settings)], spark) as call:
+    with start_call([*given, *list_inputs(settings)], spark) as call:
         request = TrafficRequest(
             _adopted(call, given),
             options,
@@ -108,11 +109,19 @@ def traffic(
 def hits(inputs: Input, *, spark: Any = None, **settings: Unpack[HitsSettings]) -> Frame:
     """One row for each hit, with a column for each field."""
     given, options = listed(inputs), traffic_options(settings, HitsSettings.__optional_keys__)
-    with start_call([*given, *_list_inputs(settings)], spark) as call:
+    with start_call([*given, *list_inputs(settings)], spark) as call:
         lists, skip = find_lists(call, settings), listed(settings.get("skip"))
         request = TrafficRequest(_adopted(call, given), options, lists, skip)
         outcome = list_hits(request, caller(call.engine, "hits", {"inputs": given, **settings}, ["hits"]))
         return call.give_back(outcome.tables["hits"])
+
+
+def log_request(
+    call: Call, inputs: Input, options: TrafficOptions, settings: Mapping[str, Any]
+) -> LogRequest:
+    share, skip = parse_share(settings.get("max_rejects")), listed(settings.get("skip"))
+    lists = find_lists(call, settings)
+    return LogRequest(_adopted(call, inputs), options, lists, skip, MAX_REJECTS if share is None else share)
 
 
 def _returned(tables: Sequence[str], settings: BatchSettings) -> Sequence[str]:
@@ -128,7 +137,7 @@ def _adopted(call: Call, inputs: Input) -> list[Any]:
     return [one if isinstance(one, str) else call.adopt(one) for one in listed(inputs)]
 
 
-def _list_inputs(settings: Mapping[str, Any]) -> list[Any]:
+def list_inputs(settings: Mapping[str, Any]) -> list[Any]:
     return listed([*(settings.get(name) for name in _LISTS), *(settings.get("add") or {}).values()])
 
 

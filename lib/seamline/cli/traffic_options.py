@@ -1,9 +1,9 @@
-"""The options that `seamline traffic` and `seamline monitor` share."""
+"""The options that `seamline top`, `traffic` and `monitor` share."""
 
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -53,23 +53,9 @@ class ListNames:
         return ListInputs.find(self.networks, self.exclude, self.trusted_proxies, options, self.added)
 
 
-_report_options = shared.group(
+_hit_options = shared.group(
     "options",
     TrafficOptions,
-    click.option(
-        "--interval",
-        type=shared.duration,
-        default=TrafficOptions.interval,
-        show_default=True,
-        help="The time that each report covers.",
-    ),
-    click.option(
-        "--top",
-        metavar="N",
-        default=TrafficOptions.top,
-        show_default=True,
-        help="The sections that a text report names.",
-    ),
     click.option(
         "--where",
         multiple=True,
@@ -90,6 +76,24 @@ _report_options = shared.group(
         metavar="FIELD=NAME",
         callback=pairs(str),
         help=f"The CSV column or JSON key that holds a field: {', '.join(LOGGED)}. Repeats.",
+    ),
+)
+_report_options = shared.group(
+    "reports",
+    dict,
+    click.option(
+        "--interval",
+        type=shared.duration,
+        default=TrafficOptions.interval,
+        show_default=True,
+        help="The time that each report covers.",
+    ),
+    click.option(
+        "--top",
+        metavar="N",
+        default=TrafficOptions.top,
+        show_default=True,
+        help="The sections that a text report names.",
     ),
 )
 _list_names = shared.group(
@@ -113,30 +117,33 @@ _list_names = shared.group(
 )
 
 
-def traffic_options(command: Callable[..., Any]) -> Callable[..., Any]:
+def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Pass a command `options: TrafficOptions`, `names: ListNames` and `lists: ListOptions`."""
 
     @functools.wraps(command)
-    def call(options: TrafficOptions, alerts: AlertOptions, times: TimeOptions, **values: Any) -> Any:
-        if "network" in dict(alerts.per) and not values["names"].networks:
-            raise UsageError("--per network needs --networks")
+    def call(options: TrafficOptions, times: TimeOptions, **values: Any) -> Any:
         if options.log_format:
             compile_pattern(options.log_format)
-        options = replace(options, alerts=alerts, times=times, added=tuple(values["names"].added))
+        options = replace(options, times=times, added=tuple(values["names"].added))
         if options.where:
             from seamline.pipelines.traffic.reading.where import with_checked_conditions
 
             options = with_checked_conditions(options)
         return command(options=options, **values)
 
-    groups = (
-        _report_options,
-        alert_options,
-        shared.time_options(),
-        _list_names,
-        shared.list_options(shared.label),
-    )
-    return functools.reduce(lambda inner, add: add(inner), reversed(groups), cast(Callable[..., Any], call))
+    return _hit_options(shared.time_options()(_list_names(shared.list_options(shared.label)(call))))
+
+
+def traffic_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """As `reading_options`, with those of reports and alerts too."""
+
+    @functools.wraps(command)
+    def call(options: TrafficOptions, reports: dict[str, Any], alerts: AlertOptions, **values: Any) -> Any:
+        if "network" in dict(alerts.per) and not values["names"].networks:
+            raise UsageError("--per network needs --networks")
+        return command(options=replace(options, alerts=alerts, **reports), **values)
+
+    return _report_options(alert_options(reading_options(call)))
 
 
 table_option = click.option(

@@ -31,13 +31,18 @@ class Vocabulary:
         self.size = 0
         self._slots, self._entries, self._heap = _slots(0), ints((0, 4)), buffer(0)
 
+    @property
+    def text_size(self) -> int:
+        """The bytes of all its texts, which lie end to end."""
+        return int(self._entries[self.size - 1, _END]) if self.size else 0
+
     def texts(self) -> Spans:
         entries = self._entries[: self.size]
         return Spans(self._heap, entries[:, _START].copy(), entries[:, _END].copy())
 
     def number(self, texts: Spans) -> Ints:
         """The code of each text. Spans must be equal or apart."""
-        used = int(self._entries[self.size - 1, _END]) if self.size else 0
+        used = self.text_size
         if used + len(texts.data) + PADDING > len(self._heap):
             heap, self._heap = self._heap, buffer(2 * (used + len(texts.data)))
             self._heap[:used] = heap[:used]

@@ -22,7 +22,8 @@ TABLES = ("reports", "networks", "clients", "alerts")
 TABLE_FORMS = ("csv", "jsonl", "parquet")
 COMPRESSIONS = ("gz", "bz2", "xz", "zst")
 # The columns that hits and results have beside their fields.
-_OWN_COLUMNS = ("second", "nanos", "side", "pace", "start", "hits", "errors", "p50", "p95", "p99")
+_OWN_COLUMNS = {"second", "nanos", "side", "pace", "start", "hits", "errors", "p50", "p95", "p99"}
+_OWN_COLUMNS |= {"rank", "weight", "row", "part"}
 MAX_REJECTS = 0.5  # the share of its lines that a batch run may reject
 
 

@@ -16,6 +16,17 @@ _REASONS = {
     "listed": "on --exclude lists",
     "unmet": "failing --where",
 }
+_MOST_NAMED = 2 * SHOWN
+
+
+def add_tally(joined: list[Tally], tally: Tally) -> None:
+    """A task's tallies go to the driver, so it has one an input, with only the rejects that are named."""
+    if not joined or joined[-1].input != tally.input:
+        joined.append(Tally(tally.input))
+    if tally.rejects:
+        joined[-1].reject(0, tally.rejects[: _MOST_NAMED - sum(len(one.rejects) for one in joined)])
+    joined[-1].counts.update(tally.counts)
+    joined[-1].lines += tally.lines
 
 
 def counts_of(tallies: Iterable[Tally]) -> dict[str, int]:
@@ -67,7 +78,7 @@ def refuse_too_many_rejects(tallies: Sequence[Tally], names: Sequence[str], most
 
 def report_lines(tallies: Sequence[Tally], names: Sequence[str], reading: Reading) -> None:
     """Name the first rejects, and give the totals. The tallies must be in input order."""
-    for reject in islice(name_rejects(tallies, names), 2 * SHOWN):
+    for reject in islice(name_rejects(tallies, names), _MOST_NAMED):
         notes.warning(reject)
     for remark in idle_options(total(tallies), reading):
         notes.warning(remark)

@@ -1,6 +1,6 @@
 """From the fields that a scanner cut out to hits: checked, placed in time, filtered and labelled."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -35,6 +35,7 @@ class Reading:
     lists: ClientLists = ClientLists()  # noqa: RUF009
     dimensions: Collection[str] = DIMENSIONS
     sees_past_bounds: bool = False  # whether hits outside `--since` and `--until` stay, for the alert rules
+    asked_for: Sequence[tuple[str, str]] = ()  # more fields that it relies on, each with its option
 
     @cached_property
     def conditions(self) -> tuple[Condition, ...]:
@@ -86,6 +87,7 @@ class Reading:
         uses += [
             (self.field(one.field).source or one.field, f"--where {one}", True) for one in self.conditions
         ]
+        uses += [(self.field(name).source or name, option, True) for name, option in self.asked_for]
         return {
             field: option
             for field, option, is_given in uses
