@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         union,
         why,
     )
+    from seamline.api.top import top
     from seamline.api.traffic import hits, traffic
 
 __all__ = [
@@ -40,12 +41,13 @@ __all__ = [
     "monitor",
     "overlaps",
     "subtract",
+    "top",
     "traffic",
     "union",
     "why",
 ]
 
-_MODULES = {name: name for name in ("merge", "traffic", "generate", "monitor")} | {"hits": "traffic"}
+_MODULES = {name: name for name in ("merge", "top", "traffic", "generate", "monitor")} | {"hits": "traffic"}
 
 
 def __getattr__(name: str) -> Any:
