@@ -1,0 +1,1 @@
+from tests.pipelines.traffic.conftest import write  # noqa: F401
