@@ -98,7 +98,6 @@ LOG_RECORDS = Table(
         "sequence": Kind.NUMBER,
         "level": Kind.NAME,
     },
-    optional=("level",),
     key=("time",),
 )
 REPORTS = Table(

@@ -13,13 +13,13 @@ from seamline.pipelines.merge.blocks import Log
 from seamline.pipelines.merge.options import MergeOptions
 from seamline.pipelines.merge.reading.copies import as_json_lines, is_kept_table
 from seamline.pipelines.merge.recognising.asked import Asked
-from seamline.pipelines.merge.recognising.detect import detect
+from seamline.pipelines.merge.recognising.detect import FIRST_SAMPLE, detect
 from seamline.pipelines.merge.recognising.levels import level_place
 from seamline.sources.files import Source
 from seamline.sources.logs import skip
 
 _FILES_PER_TASK = 256
-_GLANCE, _LEVEL_SAMPLE = 4096, 32 << 10
+_LEVEL_SAMPLE = 32 << 10
 _TIME_OF_DAY = re.compile(
     rb"(?<![\d:])[012]?\d[:h][0-5]\d(?:[:m][0-5]\d|\s)(?![\d:])|^\W*\d{4}\W\d\d\W\d\d\b"
 )
@@ -80,15 +80,16 @@ def _look_at(options: MergeOptions, asked: Asked, source: Source) -> _Verdict:
 
 
 def _verdict(options: MergeOptions, asked: Asked, source: Source) -> _Verdict:
-    top = source.head(_GLANCE)[0]
+    head = source.head(FIRST_SAMPLE)
+    top = head[0]
     if top.startswith(b"PAR1"):
         if is_kept_table(source):
             return _Verdict(is_table=True)
         if source.may_be_skipped:
             return _Verdict(skipped="a Parquet file that merge did not write")
         raise SeamlineError(f"{source.name}: this Parquet file is not the table of a merge")
-    as_asked = detect(source, asked)
-    style = as_asked or (detect(source, Asked()) if str(asked) else None)
+    as_asked = detect(source, asked, head)
+    style = as_asked or (detect(source, Asked(), head) if str(asked) else None)
     if style is None and top:
         if source.may_be_skipped and not _has_times(top):
             return _Verdict(skipped="text with no time in it")
@@ -111,7 +112,7 @@ def _has_times(top: bytes) -> bool:
 
 
 def _no_stamps(source: Source, asked: Asked) -> SeamlineError:
-    top = source.head(_GLANCE)[0]
+    top = source.head(FIRST_SAMPLE)[0]
     lines = list(enumerate(top.split(b"\n"), 1))
     number, line = next((pair for pair in lines if re.search(rb"\d", pair[1])), lines[0])
     cause = f"that fit {asked}" if str(asked) else "with a date and a time"

@@ -203,7 +203,7 @@ def _lines(chunk: Chunk, found: SplitIndex) -> Spans:
 
 def _stamps(lines: Spans, style: Style, found: SplitIndex) -> Stamps:
     stamps = style.line_stamps(lines)
-    if not (style.strays or style.is_kept) and len(rows := suspects(lines, stamps.kinds)):
+    if not (style.strays or style.is_kept) and len(rows := suspects(lines, stamps.kinds, style.own.anchor)):
         seen = (sighting for _, sighting in look_out(lines.take(rows), style.own.anchor))
         found.sightings = summed([*found.sightings, *seen])
     if style.container:

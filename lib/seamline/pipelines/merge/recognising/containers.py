@@ -56,7 +56,7 @@ class Container:
         size = messages.size
         stamps = Stamps(np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.uint8))
         fill(stamps, messages, np.arange(size), self.inner)
-        rows = suspects(messages, stamps.kinds)
+        rows = suspects(messages, stamps.kinds, Prefix())
         for found, _ in look_out(messages.take(rows), Prefix()):
             stamps.kinds[rows[found]] = 1
         shapes = np.empty(size, np.uint8)

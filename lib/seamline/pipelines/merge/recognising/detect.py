@@ -25,9 +25,10 @@ from seamline.sources.files import Source
 from seamline.sources.splits import MAX_LINE, Split
 
 KEPT_COLUMNS = ("time", "source", "line", "record", "sequence")
+FIRST_SAMPLE = 8 << 10
 
-_SAMPLES = (8 << 10, 256 << 10, 4 << 20, 16 << 20, MAX_LINE)
-_MOST_SAMPLE_LINES = 1 << 20
+_SAMPLES = (FIRST_SAMPLE, 256 << 10, 4 << 20, 16 << 20, MAX_LINE)
+_MOST_SAMPLE_LINES, _TELLTALE_BYTES = 1 << 20, 512
 _SPARK = re.compile(rb"(?i)(?:1[3-9]|[2-6]\d)/\d\d/\d\d \S+ +(?:%s)" % ANY_LEVEL)
 _DATELESS = re.compile(rb"(?m)^(?:(?:<\d+>)?\[ *\d{1,8}\.\d+\]|\[?\d\d:\d\d:\d\d)")
 _SLOW_HEADER = re.compile(rb"(?m)^# User@Host: .*\n(?:#.*\n)*?# +Query_time: ")
@@ -37,16 +38,16 @@ _RUNTIMES = {envelopes.CRI: CRI, envelopes.DOCKER_JSON: DOCKER, envelopes.DOCKER
 _AROUND_CONTAINERS = (envelopes.NULS, envelopes.COMPOSE, envelopes.KUBECTL, *_RUNTIMES)
 
 
-def detect(source: Source, asked: Asked) -> Style | None:
-    """The style that a sample proves. The sample grows while the evidence is thin."""
+def detect(source: Source, asked: Asked, head: tuple[bytes, bool]) -> Style | None:
+    """The style that a sample proves. That is the file's `head`, and grows while the evidence is thin."""
     for size in _SAMPLES:
-        sample, complete = source.head(size)
+        sample, complete = head if size == FIRST_SAMPLE else source.head(size)
         lines = lines_of(sample, lone_return=False)
         if whole := _known_kind(sample, lines, asked):
             return whole
         proven = [] if asked.input_format in (KEPT, SLOW_LOG) else prove(lines, asked, source.name)
         is_plain = any(one.rows[0] == 0 or one.standing <= Standing.LINE_START for one in proven)
-        convincing = proven and (size > _SAMPLES[0] or is_plain)
+        convincing = proven and (size > FIRST_SAMPLE or is_plain)
         if complete or (convincing and sample.endswith((b"\n", b"\r"))) or lines.size > _MOST_SAMPLE_LINES:
             break
     if b"\r" in sample.strip() and b"\n" not in sample.strip():
@@ -81,7 +82,8 @@ def _is_dateless(sample: bytes, own: Candidate) -> bool:
 
 
 def _container(sample: bytes, lines: Spans, asked: Asked) -> Container | None:
-    if not _FROM_CONTAINER.search(sample, 0, _SAMPLES[0] * 4):
+    telltale = sample[: sample.find(b"\n", _TELLTALE_BYTES) + 1 or None]
+    if not _FROM_CONTAINER.search(telltale):
         return None
     wrapping = wrapping_of(lines, _AROUND_CONTAINERS)
     runtime = next((envelope for envelope in wrapping if envelope in _RUNTIMES), None)
@@ -127,7 +129,8 @@ def _narrowed(spans: Spans, rivals: Rivals) -> list[Layout]:
 
     time = "%~p%H:%M:%S%.f" if share("%~p%H:%M:%S%.f%#p%~z") > 0.5 else "%~p%H:%M%#S%.f"
     time += "%#p" if share(time + "%p%~z") > 0.5 else ""
-    spaced = share(time + "%~z", ZONED) > max(share(time + "%#z", ZONED), 0.5)
+    zoned = share(time + "%~z", ZONED)
+    spaced = zoned > 0.5 and zoned > share(time + "%#z", ZONED)
     return layouts_of(rivals, time + ("%~z" if spaced else "%#z"))
 
 

@@ -51,13 +51,15 @@ class Candidate(NamedTuple):
 def prove(lines: Spans, asked: Asked, name: str) -> list[Candidate]:
     """The readings of a sample, the surest first. Each has the rows that no other has taken."""
     candidates = _passing(lines, asked)
-    if not candidates:
-        return []
+    if len(candidates) < 2:
+        return candidates
     candidates = [one for one in candidates if not _is_in_comments(one, lines)] or candidates
     own = _own(candidates)
+    is_left = np.ones(lines.size, np.bool_)
     chosen = [own if asked.is_exact else _undisputed(own, candidates, lines, name)]
     while len(chosen) < _MOST_READINGS:
-        candidates = [one._replace(rows=np.setdiff1d(one.rows, chosen[-1].rows)) for one in candidates]
+        is_left[chosen[-1].rows] = False
+        candidates = [one._replace(rows=one.rows[is_left[one.rows]]) for one in candidates]
         candidates = [one for one in candidates if len(one.rows) and _stands_beside(one, own)]
         if not candidates:
             break
@@ -100,7 +102,7 @@ def _read(lines: Spans, proposal: Proposal, is_exact: bool) -> Iterator[Candidat
             rows = np.flatnonzero(read[0].seconds >= _YEAR_1973)
         else:
             rows = np.flatnonzero(sum(stamps.kinds != 0 for stamps in read))
-        if len(rows) and (is_exact or _is_a_habit(proposal, rivals, rows, read[0])):
+        if len(rows) and (is_exact or _is_a_habit(proposal, rivals, rows, read[0], lines)):
             # A named field with recent epochs may hold older ones too.
             widened = ANY_EPOCH if rivals == RECENT_EPOCH and ANY_EPOCH in proposal.table else rivals
             yield Candidate(proposal, widened, rows, max(read, key=lambda one: np.count_nonzero(one.kinds)))
@@ -112,11 +114,11 @@ def _is_indented(proposal: Proposal) -> bool:
     return isinstance(proposal.anchor, Prefix) and proposal.anchor.indented
 
 
-def _is_a_habit(proposal: Proposal, rivals: Rivals, rows: Ints, stamps: Stamps) -> bool:
+def _is_a_habit(proposal: Proposal, rivals: Rivals, rows: Ints, stamps: Stamps, sample: Spans) -> bool:
     """Whether dates in the middle of lines are stamps, and no accident of some other kind of text."""
     if proposal.standing is not Standing.MID_LINE:
         return True
-    lines = len(stamps.kinds)
+    lines = int(np.count_nonzero(sample.data[sample.starts] != HASH))
     if rivals == RECENT_EPOCH:
         is_audit = isinstance(proposal.anchor, Prefix) and proposal.anchor.text == b"("
         keeps_time = len(rows) > 1 and np.median(np.abs(np.diff(stamps.seconds[rows]))) < YEAR

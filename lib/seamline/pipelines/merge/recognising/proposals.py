@@ -69,6 +69,10 @@ def _unlike_lines(lines: Spans, any_digits: bool) -> Iterator[bytes]:
 
 
 def _from_header(lines: Spans, asked: Asked) -> Iterator[Proposal]:
+    opening = lines.item(0)[:_MOST_HEADER] if lines.size else b""
+    if not asked.time_field and TIME_LIKE.search(opening) and not _TITLE.match(opening.rstrip()):
+        yield from _from_first_row(lines, 0, asked.table)
+        return
     top = [lines.item(row)[:_MOST_HEADER].rstrip() for row in range(min(lines.size, _MOST_TITLE_LINES))]
     dated = [row for row, line in enumerate(top) if TIME_LIKE.search(line)]
     first_row = next((row for row in dated if not _TITLE.match(top[row])), len(top))

@@ -13,7 +13,22 @@ from typing import NamedTuple
 import numpy as np
 
 from seamline.errors import excerpt
-from seamline.kernels.text import OPEN_BRACE, SPACE, TAB, Bytes, Ints, Spans
+from seamline.kernels.compiled import kernel
+from seamline.kernels.machine import byte
+from seamline.kernels.text import (
+    OPEN_BRACE,
+    QUOTE,
+    SPACE,
+    TAB,
+    Bytes,
+    Ints,
+    Spans,
+    find,
+    ints,
+    is_digit,
+    peek,
+)
+from seamline.parse.envelopes.lead import read_lead
 from seamline.parse.layouts import (
     ANY_TIME,
     DATED,
@@ -26,12 +41,21 @@ from seamline.parse.layouts import (
 )
 from seamline.parse.stamp_parts import DAY
 from seamline.parse.stamps import Layout, parse_stamps
-from seamline.pipelines.merge.recognising.anchors import Anchor, Cell, JsonKey, Prefix, home_of, is_field
+from seamline.pipelines.merge.recognising.anchors import (
+    Anchor,
+    Cell,
+    Joined,
+    JsonKey,
+    Prefix,
+    home_of,
+    is_field,
+)
 from seamline.pipelines.merge.recognising.prefixes import ANY_OPENER, GLOG_LETTER, KEY, LEVEL, OPENER, WORDS
 from seamline.pipelines.merge.recognising.readings import Reading, are_near
 
 _EPOCH = ("%#s",)
 _WITH_SECONDS = ANY_TIME.replace("%#S", ":%S")
+_FIRST_DIGIT = 28  # bytes into a line at most, after a weekday and a month, or a level
 _EARLIER, _LATER = DAY, 31 * DAY  # how far from the file's own stamps a doubtful one may be
 
 
@@ -64,11 +88,14 @@ def _strays(anchor: Anchor, table: Iterable[Rivals], is_doubtful: bool = False) 
             yield Stray(anchor, tuple(layouts), is_doubtful or is_bare(rivals))
 
 
+def _is_keyed(anchor: Anchor) -> bool:
+    return isinstance(anchor, Cell | JsonKey | Joined) or (isinstance(anchor, Prefix) and anchor.way == KEY)
+
+
 @functools.lru_cache(256)
 def strays_beside(own: Anchor) -> list[Stray]:
     """A field may change its layout. Outside tables, any other log's lines may also turn up."""
-    is_keyed = is_field(own) or isinstance(own, Cell) or (isinstance(own, Prefix) and own.way == KEY)
-    strays = list(_strays(own, [*DATED, _EPOCH])) if is_keyed else []
+    strays = list(_strays(own, [*DATED, _EPOCH])) if _is_keyed(own) else []
     if isinstance(home_of(own), Cell):
         return strays
     strays += _strays(Prefix(ANY_OPENER), rivals_among(SPELLINGS))
@@ -81,13 +108,29 @@ def strays_beside(own: Anchor) -> list[Stray]:
     return strays + [stray for key in keys for stray in _strays(key, [DATED[0], _EPOCH], is_doubtful=True)]
 
 
-def suspects(lines: Spans, kinds: Bytes) -> Ints:
-    """The unstamped rows that are not indented. That leaves out nearly all of a stack trace."""
+def suspects(lines: Spans, kinds: Bytes, own: Anchor) -> Ints:
+    """The unstamped rows that are worth a closer look. That leaves out nearly all of a stack trace."""
     if kinds.all():
-        return np.empty(0, np.int64)
-    rows = np.flatnonzero(kinds == 0)
-    firsts = lines.data[lines.starts[rows]]
-    return rows.compress((firsts != TAB) & (firsts != SPACE) & (lines.ends[rows] > lines.starts[rows]))
+        return ints(0)
+    rows = ints(lines.size)
+    return rows[: _find_suspects(*lines, kinds, len(lines.data) if _is_keyed(own) else _FIRST_DIGIT, rows)]
+
+
+@kernel
+def _find_suspects(data: Bytes, starts: Ints, ends: Ints, kinds: Bytes, reach: int, rows: Ints) -> int:
+    """Such a line is not indented, and has a digit within reach, or quotes as JSON and access logs do."""
+    count = 0
+    for row in range(len(starts)):
+        end = ends[row]
+        if kinds[row] or peek(data, starts[row], end) in (TAB, SPACE):
+            continue
+        at = read_lead(data, starts[row], end)[0]
+        stop = min(at + reach, end)
+        while at < stop and not is_digit(byte(data, at)):
+            at += 1
+        rows[count] = row
+        count += at < stop or find(data, starts[row], end, QUOTE, QUOTE) < end
+    return count
 
 
 def look_out(lines: Spans, own: Anchor) -> Iterator[tuple[Ints, Sighting]]:

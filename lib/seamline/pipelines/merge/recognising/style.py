@@ -47,7 +47,7 @@ class Style:
         if len(self.readings) > 1:
             fill(stamps, lines, np.flatnonzero(stamps.kinds == 0), self.readings[1:])
         if self.strays:
-            fill(stamps, lines, suspects(lines, stamps.kinds), self.strays)
+            fill(stamps, lines, suspects(lines, stamps.kinds, self.own.anchor), self.strays)
         return stamps
 
     def stamps(self, lines: Spans, tops: Ints = _NO_ROWS) -> Stamps:
