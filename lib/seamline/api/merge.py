@@ -34,7 +34,7 @@ class MergeSettings(OutputSettings, total=False):
 
 
 def merge(inputs: Input, *, spark: Any = None, **settings: Unpack[MergeSettings]) -> Frame:
-    """All records in time order, as `time, source, line, record, sequence`.
+    """All records in time order, as `time, source, line, record, sequence, level`.
 
     `inputs` are paths, or DataFrames with a line of text in each row. `column` names the text if that is
     not plain; a column `source` parts the rows into logs, and a column `line` orders each log's rows.

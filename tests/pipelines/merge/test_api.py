@@ -1,5 +1,6 @@
 import random
 
+import narwhals as nw
 import polars as pl
 import pytest
 from chispa import assert_df_equality
@@ -11,12 +12,12 @@ LINES = [
     ("b", 7, "2024-03-01T10:00:01Z two"),
     ("a", 3, "2024-03-01 10:00:00 one"),
     ("a", 2, "\tat Main"),
-    ("a", 1, "2024-03-01 10:00:01 failed"),
+    ("a", 1, "2024-03-01 10:00:01 ERROR failed"),
 ]
 MERGED = [
-    ("a", 3, "2024-03-01 10:00:00 one", 1),
-    ("a", 1, "2024-03-01 10:00:01 failed\n\tat Main", 2),
-    ("b", 7, "2024-03-01T10:00:01Z two", 3),
+    ("a", 3, "2024-03-01 10:00:00 one", 1, ""),
+    ("a", 1, "2024-03-01 10:00:01 ERROR failed\n\tat Main", 2, "error"),
+    ("b", 7, "2024-03-01T10:00:01Z two", 3, ""),
 ]
 
 
@@ -41,7 +42,7 @@ def test_rows_need_no_source_or_number_and_may_hold_many_lines():
 
 def test_an_empty_dataframe_gives_an_empty_table():
     merged = seamline.merge(pl.DataFrame(schema={"value": pl.String}))
-    assert (merged.columns, merged.height) == (["time", "source", "line", "record", "sequence"], 0)
+    assert (merged.columns, merged.height) == (["time", "source", "line", "record", "sequence", "level"], 0)
 
 
 def test_unclear_input_is_refused():
@@ -64,11 +65,18 @@ def test_a_spark_dataframe_gives_a_spark_dataframe(spark):
     )
     expected = spark.createDataFrame(
         [(1709287200 + min(row, 1), *values) for row, values in enumerate(MERGED)],
-        "time long, source string, line long, record string, sequence long",
+        "time long, source string, line long, record string, sequence long, level string",
     )
     assert_df_equality(
         merged, expected.withColumn("time", expected.time.cast("timestamp")), ignore_nullable=True
     )
+
+
+def test_column_names_may_hold_dots(engine):
+    lines = pl.DataFrame({"log.text": ["1709287202 b", "1709287201 a"], "host.name": ["x", "y"]})
+    given = engine.spread([lines]).frame(lines.schema).to_native()
+    merged = nw.from_native(seamline.merge(given, column="log.text")).lazy().collect()
+    assert merged["record"].to_list() == ["1709287201 a", "1709287202 b"]
 
 
 def test_python_writes_what_the_command_writes(cli, tmp_path):

@@ -176,3 +176,22 @@ def test_text_with_no_time_is_skipped_and_all_unreadable_logs_are_named(tmp_path
     with pytest.raises(SeamlineError, match=r"(?s)2 inputs.*b\.log:1: no timestamps.*c\.log: day and month"):
         seamline.merge(tmp_path)
     assert len(seamline.merge(tmp_path, skip="[bc].log")) == 1
+
+
+@pytest.mark.parametrize("label", ["[pod/a-name-that-is-long-and-has-no-digit/app] ", "web-1  | ", "host "])
+def test_layouts_may_change_behind_a_label(times_of, label):
+    lines = ["13/Mar/2024:15:04:05 +0000 a"] * 3 + ["2024-03-13 15:05 b", "  at 2024-03-13 15:06:00"]
+    assert times_of("".join(f"{label}{line}\n" for line in lines)) == [WHEN] * 3 + ["2024-03-13 15:05:00"]
+
+
+def test_a_date_in_a_log_of_uptimes_is_no_stamp(times_of):
+    with pytest.raises(SeamlineError, match="no timestamps"):
+        times_of(f"   0.000412000s  INFO a: began={WHEN}\n" + "   1.500000000s  INFO a: b\n" * 3)
+
+
+def test_a_date_and_time_that_contradict_an_epoch_stop_the_run(times_of):
+    line = "date=2024-03-%d time=17:04:05 unit=a eventtime=1710342245\n"
+    assert times_of(line % 13) == [WHEN]
+    with pytest.raises(SeamlineError, match=r"'eventtime' .* and 'time' "):
+        times_of(line % 20)
+    assert times_of(line % 20, time_field="time") == ["2024-03-20 17:04:05"]

@@ -13,7 +13,7 @@ from seamline.pipelines.merge.cuts import DEMAND
 from seamline.pipelines.merge.index import index_files
 from seamline.pipelines.merge.options import FORMS, MergeOptions, is_named
 from seamline.pipelines.merge.plan import plan_files, plan_records
-from seamline.pipelines.merge.rendering.outputs import SCHEMA, TABLE, log_records
+from seamline.pipelines.merge.rendering.outputs import TABLE, log_records
 from seamline.pipelines.merge.rendering.remarks import remark_on
 from seamline.pipelines.merge.sort import sort_slices
 from seamline.sources.logs import find_logs, hold_logs
@@ -31,7 +31,7 @@ def run(inputs: Sequence[Any], options: MergeOptions, caller: Caller) -> Outcome
         engine = job.engine
         is_text = not job.returns and all(getattr(one, "form", None) == "text" for one in job.destinations)
         coloured = is_text and not caller.output.to and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-        options = replace(options, shows_levels=coloured if is_text else "level" in SCHEMA)
+        options = replace(options, shows_levels=coloured or not is_text)
         if names:
             sources = hold_logs(engine, sources, options.skip)
             _check_shifts(options, [source.name for source in sources])

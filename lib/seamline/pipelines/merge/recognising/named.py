@@ -103,6 +103,7 @@ def from_json(line: bytes, asked: Asked) -> Iterator[Proposal]:
         for field in exact or [field for field in fields if plain_name(field.name) == plain_name(wanted)]:
             beside = fraction_beside(field, fields)
             yield Proposal(field.anchor, asked.named_table, Standing.NAMED_KEY, field.name, beside)
+        yield from from_two_fields(fields, asked, Standing.NAMED_KEY)
         return
     for field in fields:
         if asked.time_format or TIME_LIKE.search(field.value.encode(errors="replace")):
@@ -124,7 +125,7 @@ def from_two_fields(fields: Sequence[Field], asked: Asked, standing: Standing) -
     by_rank = sorted(fields, key=lambda field: rank_of(field.name))
     date = next((field for field in by_rank if _DATE.fullmatch(field.value)), None)
     time = next((field for field in by_rank if _TIME.fullmatch(field.value)), None)
-    if date and time:
+    if date and time and plain_name(asked.time_field or time.name) == plain_name(time.name):
         zones = [field.anchor for field in fields if plain_name(field.name) in _ZONE_NAMES]
         is_named = standing is Standing.NAMED_COLUMN or rank_of(time.name) < TWO_FIELDS
         anchor, beside = Joined((date.anchor, time.anchor, *zones[:1])), fraction_beside(time, fields)

@@ -16,6 +16,7 @@ from seamline.kernels.text import (
     find,
     is_digit,
     is_letter,
+    padded,
     peek,
     same,
 )
@@ -28,6 +29,7 @@ OPENER, ANY_OPENER, GLOG_LETTER, LEVEL, WORDS, MARK, KEY = range(7)
 
 _GLOG_LETTERS = np.isin(np.arange(256), list(b"DIWEF"))
 _OPENERS = np.isin(np.arange(256), list(b"[(<"))
+_POD, _POD_SIZE, _BAR = padded(b"[pod/"), len(b"[pod/"), ord("|")
 
 
 @inline
@@ -45,6 +47,22 @@ def _is_level(data: Bytes, at: int, end: int) -> bool:
     """A word in capitals, or a usual level in any case."""
     after, level, is_capital = read_level(data, at, end)
     return after > at and (level > 0 or is_capital or (after == at + 1 and byte(data, at) < LOWER_A))
+
+
+@kernel
+def after_label(data: Bytes, start: int, end: int) -> int:
+    """Step over the name that kubectl (`[pod/web/app] `) or Compose (`web-1  | `) puts before a line."""
+    at = find(data, start, end, SPACE, SPACE)
+    if at - start > _POD_SIZE and same(data, start, _POD, 0, _POD_SIZE):
+        return min(at + 1, end)
+    is_numbered = at > start and is_letter(byte(data, start)) and is_digit(byte(data, at - 1))
+    while peek(data, at, end) == SPACE:
+        at += 1
+    return (
+        min(skip_colours(data, at + 1, end) + 1, end)
+        if is_numbered and peek(data, at, end) == _BAR
+        else start
+    )
 
 
 @inline
@@ -99,7 +117,7 @@ def skip_prefixes(
                 opens = at + size <= end and same(data, at, text, 0, size)
                 at = skip_colours(data, at + size, end) if opens else end
         elif way == ANY_OPENER:
-            at = _after_opener(data, at, end)
+            at = _after_opener(data, after_label(data, at, end), end)
         elif way == LEVEL:
             after, level, is_capital = read_level(data, at + _OPENERS[peek(data, at, end)], end)
             at = _next_word(data, after, end) if level and is_capital else end

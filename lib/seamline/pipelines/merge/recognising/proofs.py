@@ -13,11 +13,11 @@ import numpy as np
 from seamline.errors import SeamlineError, excerpt
 from seamline.kernels.text import HASH, Ints, Spans
 from seamline.parse.layouts import Rivals, layouts_of
-from seamline.parse.stamp_parts import KIND, YEARLESS, ZONELESS
+from seamline.parse.stamp_parts import DAY, KIND, YEARLESS, ZONELESS
 from seamline.parse.stamps import Stamps, parse_stamps
-from seamline.pipelines.merge.recognising.anchors import JsonKey, Prefix, home_of, is_field
+from seamline.pipelines.merge.recognising.anchors import Joined, JsonKey, Prefix, home_of, is_field
 from seamline.pipelines.merge.recognising.asked import ANY_EPOCH, RECENT_EPOCH, Asked
-from seamline.pipelines.merge.recognising.named import Proposal, Standing
+from seamline.pipelines.merge.recognising.named import TWO_FIELDS, Proposal, Standing
 from seamline.pipelines.merge.recognising.proposals import propose
 from seamline.pipelines.merge.recognising.readings import YEAR, are_near
 from seamline.pipelines.merge.recognising.strays import is_bare
@@ -171,6 +171,12 @@ def _stands_beside(other: Candidate, own: Candidate) -> bool:
     return share > longest and other.is_near(own)
 
 
+def _is_calendar_beside(other: Candidate, own: Candidate) -> bool:
+    """Whether the lines have a `date` and a `time`, as well as a field with a less usual name."""
+    is_named = isinstance(other.proposal.anchor, Joined) and other.standing is own.standing
+    return is_named and 0 < own.proposal.rank[0] < TWO_FIELDS and np.array_equal(other.rows, own.rows)
+
+
 def _undisputed(own: Candidate, candidates: list[Candidate], lines: Spans, name: str) -> Candidate:
     """Stop if another field has as good a claim and tells another time. One with a zone beats one without."""
     peers = [
@@ -183,8 +189,11 @@ def _undisputed(own: Candidate, candidates: list[Candidate], lines: Spans, name:
     ]
     peers = [one for one in peers if (one.stamps.kinds & KIND > ZONELESS).any()] or peers
     first, *others = peers or [own]
-    for other in others:
-        differs = np.abs(other.stamps.seconds - first.stamps.seconds) > 1
+    for other in [*others, *(one for one in candidates if _is_calendar_beside(one, own))]:
+        apart = np.abs(other.stamps.seconds - first.stamps.seconds)
+        differs = apart > (
+            1 if other.proposal.rank == first.proposal.rank else DAY
+        )  # its zone may be unknown
         if other.proposal.name != first.proposal.name and differs.any():
             row = int(differs.argmax())
             line = lines.take(slice(row, row + 1))

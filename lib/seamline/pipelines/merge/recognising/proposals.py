@@ -39,6 +39,7 @@ _FILE_NAME = re.compile(rb"\S*?\.(?:log|txt|out|err)\b")
 _WORD_START = re.compile(rb"(?<![\w./+\x80-\xff-])[\w\x80-\xff]|(?<=^[DIWEF])\d|(?<=--)\w")
 _WORD = re.compile(rb"[A-Za-z0-9\x80-\xff]\S*")
 _LEVEL = re.compile(rb"\W*(?:(?i:%s)|[DIWEF])\b" % ANY_LEVEL)
+_SERVICE = re.compile(rb"[\w.-]+[-_]\d+ +\| ")  # as Compose names a container
 _SHAPE = bytes.maketrans(b"123456789", b"0" * 9)
 _JSON_OBJECT = re.compile(rb'\s*\{\s*"')
 _MOST_LINES, _MOST_TRIES, _MOST_TITLE_LINES, _MOST_WORDS, _MOST_COLUMNS = 40, 5000, 20, 8, 8
@@ -101,7 +102,7 @@ def _from_columns(names: list[str], mark: str, example: str, asked: Asked) -> It
             if not plain_name("".join(names[column + 1 : column + 2])).endswith("time"):
                 continue
         yield Proposal(Cell(delimiter, column, runs_on=True), asked.table, *facts)
-    if not wanted and len(cells) == len(names):
+    if len(cells) == len(names):
         yield from from_two_fields(fields, asked, Standing.NAMED_COLUMN)
 
 
@@ -129,7 +130,12 @@ def _from_field(line: bytes, asked: Asked, field: str) -> Iterator[Proposal]:
             yield Proposal(Cell(delimiter, column, runs_on=True), asked.table, Standing.NAMED_COLUMN)
         yield Proposal(Prefix(WORDS, count=column), asked.table, Standing.NAMED_COLUMN)
     elif (key := field.encode(errors="replace") + b"=") in line:
-        yield _keyed(Proposal(Prefix(KEY, key, 1), asked.named_table, Standing.NAMED_KEY), line)
+        yield from from_two_fields(pairs_of(line), asked, Standing.NAMED_KEY)
+        is_time_of_day = re.search(
+            re.escape(key) + rb'"?\d\d?:\d\d', line
+        )  # whose hour would pass for an epoch
+        if asked.time_format or not is_time_of_day:
+            yield _keyed(Proposal(Prefix(KEY, key, 1), asked.named_table, Standing.NAMED_KEY), line)
 
 
 def _keyed(proposal: Proposal, line: bytes) -> Proposal:
@@ -181,7 +187,7 @@ def _anchors(prefix: bytes) -> Iterator[tuple[Anchor, Standing]]:
         yield Prefix(KEY, key[1], 1, indented=indented), Standing.NAMED_KEY if named else Standing.MID_LINE
         return
     bare = prefix.rstrip(b" \"'")
-    if chr(bare[-1]) in DELIMITERS and not indented and not _LEVEL.match(prefix):
+    if chr(bare[-1]) in DELIMITERS and not (indented or _LEVEL.match(prefix) or _SERVICE.match(prefix)):
         column = len(cells_of(bare.decode(errors="replace") + "x", chr(bare[-1]))) - 1
         yield from ((Cell(bare[-1], max(column, 0), runs_on), Standing.MID_LINE) for runs_on in (False, True))
     mark = b" [" if bare.endswith(b" [") else bare[-1:]

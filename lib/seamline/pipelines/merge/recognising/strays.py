@@ -50,7 +50,15 @@ from seamline.pipelines.merge.recognising.anchors import (
     home_of,
     is_field,
 )
-from seamline.pipelines.merge.recognising.prefixes import ANY_OPENER, GLOG_LETTER, KEY, LEVEL, OPENER, WORDS
+from seamline.pipelines.merge.recognising.prefixes import (
+    ANY_OPENER,
+    GLOG_LETTER,
+    KEY,
+    LEVEL,
+    OPENER,
+    WORDS,
+    after_label,
+)
 from seamline.pipelines.merge.recognising.readings import Reading, are_near
 
 _EPOCH = ("%#s",)
@@ -100,8 +108,10 @@ def strays_beside(own: Anchor) -> list[Stray]:
         return strays
     strays += _strays(Prefix(ANY_OPENER), rivals_among(SPELLINGS))
     strays += _strays(Prefix(GLOG_LETTER), [(one.pattern,) for one in SPELLINGS if one.name == "glog"])
+    if isinstance(own, Prefix) and own.count and not _is_keyed(own):
+        strays += _strays(own, DATED, is_doubtful=True)
     strays += _strays(Prefix(LEVEL), DATED, is_doubtful=True)
-    for words in (1, 2):  # an access log's client, and its user
+    for words in (1, 2, 3):  # an access log's client, its user, and a container's name
         strays += _strays(Prefix(WORDS, count=words), [('%d/%b/%Y:{}] "',)], is_doubtful=True)
     keys: list[Anchor] = [Prefix(OPENER, key) for key in (b'time="', b"time=", b'timestamp="', b"ts=", b"t=")]
     keys += [JsonKey((key,)) for key in ("@timestamp", "timestamp", "time", "ts", "t")]
@@ -124,7 +134,7 @@ def _find_suspects(data: Bytes, starts: Ints, ends: Ints, kinds: Bytes, reach: i
         end = ends[row]
         if kinds[row] or peek(data, starts[row], end) in (TAB, SPACE):
             continue
-        at = read_lead(data, starts[row], end)[0]
+        at = after_label(data, read_lead(data, starts[row], end)[0], end)
         stop = min(at + reach, end)
         while at < stop and not is_digit(byte(data, at)):
             at += 1

@@ -75,4 +75,4 @@ def _rows(opener: Opener, part: Slice) -> pl.DataFrame:
             "sequence": np.arange(len(times)) + part.before + 1,
             "level": pl.Series(LEVELS).gather(records.levels),
         }
-    ).select(SCHEMA.names())
+    )
