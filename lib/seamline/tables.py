@@ -133,7 +133,6 @@ ALERTS = Table(
         "top_networks": Kind.NAME,
         "causes": Kind.NAME,
     },
-    optional=("causes",),
     key=("at",),
 )
 CLIENTS = Table(

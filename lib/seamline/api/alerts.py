@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any, TypedDict
 
+from seamline.conditions.slow import parse_slow
 from seamline.options import AlertOptions, parse_duration, parse_share
 
 Duration = int | str | timedelta
 
 
 class AlertSettings(TypedDict, total=False):
-    """`hold` is `--for`, and `per` maps scopes to thresholds."""
+    """`hold` is `--for`, and `per` maps fields to thresholds."""
 
     window: Duration
     threshold: float
@@ -19,6 +20,8 @@ class AlertSettings(TypedDict, total=False):
     floor: float | None
     per: Mapping[str, float]
     hold: Duration
+    slow: str | None
+    spike: float | None
 
 
 def alert_options(settings: Mapping[str, Any]) -> AlertOptions:
@@ -26,4 +29,5 @@ def alert_options(settings: Mapping[str, Any]) -> AlertOptions:
     values |= {name: parse_duration(values[name]) for name in {"window", "hold"} & set(values)}
     values["per"] = tuple(settings.get("per", {}).items())
     values["error_share"] = parse_share(settings.get("error_share"))
+    values["slow"] = None if settings.get("slow") is None else parse_slow(str(settings["slow"]))
     return AlertOptions(**values)

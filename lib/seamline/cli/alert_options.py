@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from seamline.cli import shared
-from seamline.fields import SCOPES
 from seamline.options import AlertOptions, parse_share
+from seamline.options.alerts import Slow
 
 
 def pairs(convert: Callable[[str], Any]) -> Callable[..., Any]:
@@ -20,6 +20,12 @@ def pairs(convert: Callable[[str], Any]) -> Callable[..., Any]:
             raise click.BadParameter(f"write it as {option.metavar}") from None
 
     return parse
+
+
+def _slow(_: click.Context, __: click.Parameter, text: str | None) -> Slow | None:
+    from seamline.conditions.slow import parse_slow
+
+    return None if text is None else parse_slow(text)
 
 
 alert_options = shared.group(
@@ -52,15 +58,27 @@ alert_options = shared.group(
         metavar="N",
         default=AlertOptions.error_min_hits,
         show_default=True,
-        help="The hits that a window needs for --error-share to apply.",
+        help="The hits that a window needs for --error-share or --slow to apply.",
+    ),
+    click.option(
+        "--slow",
+        metavar="pN=TIME",
+        callback=_slow,
+        help="Alert when a percentile of the latency is over a time, such as p95=1s.",
+    ),
+    click.option(
+        "--spike",
+        metavar="FACTOR",
+        type=float,
+        help="Alert above this many times the rate of the hour before.",
     ),
     click.option("--floor", metavar="RATE", type=float, help="Alert below this many requests a second."),
     click.option(
         "--per",
         multiple=True,
-        metavar="SCOPE=RATE",
+        metavar="FIELD=RATE",
         callback=pairs(float),
-        help=f"A threshold for each one of a scope: {', '.join(SCOPES)}. Repeats.",
+        help="A threshold for each value of a field, such as client, subnet or route. Repeats.",
     ),
     click.option(
         "--for",

@@ -15,6 +15,7 @@ from seamline.cli.traffic_options import (
     traffic_options,
 )
 from seamline.options import TABLE_FORMS, EngineOptions, ListOptions, OutputOptions, TrafficOptions
+from seamline.options.alerts import RANGE_FORMS
 
 
 @click.command()
@@ -22,7 +23,7 @@ from seamline.options import TABLE_FORMS, EngineOptions, ListOptions, OutputOpti
 @shared.skip
 @traffic_options
 @table_option
-@shared.output_options(["text", *TABLE_FORMS, "html"])
+@shared.output_options(["text", *TABLE_FORMS, "html", *RANGE_FORMS])
 @rejects_option
 @max_rejects_option
 @fail_on_alert_option
@@ -47,6 +48,7 @@ def traffic(
       seamline traffic access.log
       seamline traffic logs/ --networks cloud.json --label region --to report.html
       seamline traffic access.log --error-share 5% --per client=2 --table alerts
+      seamline traffic access.log --where path=/login --per subnet=0.5 --to offenders.nft
       seamline traffic access.log --log-format '%h %t "%r" %>s %b' --table clients
     """
     from seamline.cli.caller import caller

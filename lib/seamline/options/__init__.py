@@ -6,8 +6,7 @@ from datetime import UTC, datetime
 from fnmatch import fnmatch
 from os.path import basename
 
-from seamline.fields import FIELDS, LOGGED
-from seamline.fields import SCOPES as SCOPES
+from seamline.fields import FIELDS, GROUPS, LOGGED
 from seamline.options.alerts import AlertOptions as AlertOptions
 from seamline.options.values import DAY as DAY
 from seamline.options.values import field_named as field_named
@@ -123,6 +122,7 @@ class TrafficOptions:
             require(bool(re.fullmatch(r"[a-z]\w*", name, re.ASCII)), f"--add {name}=: name it with one word")
             is_taken = name in FIELDS or name in _OWN_COLUMNS or names.count(name) > 1
             require(not is_taken, f"--add {name}=: that name is taken; choose another")
+        object.__setattr__(self, "alerts", self.alerts.with_fields_among((*GROUPS, *self.added)))
 
 
 @dataclass(frozen=True)

@@ -135,20 +135,6 @@ def test_a_buffered_log_does_not_make_the_floor_flap(wall):
     assert rig.alerts() == [(96, "floor", "firing", 4)]
 
 
-def test_a_state_saved_in_the_middle_of_a_read_has_all_its_hits():
-    lines = hits(YEAR, YEAR + 20, 5) + hits(200, 220, 5)
-    rig, reported, kept = Rig(Scripted(b"".join(lines)), wall=START + 200), [], []
-
-    def save(update):
-        reported.append(update.cube["hits"].sum())
-        kept.append(sum(reported) + rig.timeline.save()[1].drop_nulls("due")["hits"].sum())
-
-    rig.watcher.deliver = save
-    rig.settle()
-    assert len(kept) > 1
-    assert set(kept) == {len(lines)}
-
-
 @pytest.mark.parametrize("behind_from", [170, 180])
 def test_a_log_two_hours_behind_the_present_does_not_set_the_time(behind_from):
     def behind_at(second):

@@ -8,8 +8,8 @@ from rich.console import Console
 from seamline.engines.local import LocalEngine
 from seamline.pipelines.monitor.clock import PATIENCE
 from seamline.pipelines.monitor.rendering.view import View
-from seamline.pipelines.traffic.pipeline import Traffic
-from seamline.pipelines.traffic.reading.reader import parse_files
+from seamline.pipelines.traffic.pipeline import HitSource, Traffic
+from seamline.pipelines.traffic.reading.reader import open_files
 from seamline.sources.finding import find_sources
 from tests.pipelines.monitor.rig import START, Rig, Scripted, line
 
@@ -52,7 +52,7 @@ def test_any_chunking_gives_the_output_of_traffic(tmp_path_factory, lines, size,
     with LocalEngine() as engine:
         reading = rig.timeline.reading
         output = Traffic.fold(
-            engine, parse_files(engine, find_sources([str(path)]), reading), reading, ["text"]
+            engine, HitSource(open_files(engine, find_sources([str(path)]), reading)), reading, ["text"]
         ).output("text")
         assert (
             rig.text.getvalue().decode()

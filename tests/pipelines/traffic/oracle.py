@@ -3,7 +3,6 @@
 import random
 from collections import Counter
 from datetime import UTC, datetime
-from fractions import Fraction
 from typing import NamedTuple
 
 START = 1_709_287_200  # 2024-03-01T10:00:00Z
@@ -81,50 +80,3 @@ def networks(hits, interval=10):
 
 def clients(hits):
     return sorted(sums(hits, lambda hit: (hit.client, hit.network)), key=lambda row: -row[2])
-
-
-def alerts(hits, options):
-    rules = [("traffic", "")]
-    rules += [("errors", "")] * (options.error_share is not None) + [("floor", "")] * (
-        options.floor is not None
-    )
-    rules += [
-        (rule, scope) for rule, _ in options.per for scope in {getattr(hit, rule) for hit in hits} - {""}
-    ]
-    return sorted((row for rule in rules for row in _follow(hits, options, *rule)), key=lambda row: row[:3])
-
-
-def _follow(hits, options, rule, scope):
-    first, last = min(hit.second for hit in hits), max(hit.second for hit in hits)
-    own = [hit for hit in hits if not scope or getattr(hit, rule) == scope]
-    levels, fired = [], None
-    for now in range(first + (options.window if rule == "floor" else 1), last + 2):
-        inside = [hit for hit in own if now - options.window <= hit.second < now]
-        failed = [hit for hit in inside if 500 <= hit.status < 600]
-        counts = len(inside), len(failed)
-        if _is_broken(options, rule, *counts):
-            levels.append(counts[rule == "errors"])
-            if len(levels) == options.hold + 1:
-                fired, blamed = now, failed if rule == "errors" else inside
-                tops = [_top(blamed, kind) for kind in ("section", "client", "network")]
-                yield time(now), rule, scope, "firing", *counts, None, None, *tops
-            continue
-        if fired is not None:
-            peak = min(levels) if rule == "floor" else max(levels)
-            yield time(now), rule, scope, "resolved", *counts, now - fired, peak, None, None, None
-        levels, fired = [], None
-
-
-def _is_broken(options, rule, hits, errors):
-    rate = Fraction(hits, options.window)
-    if rule == "errors":
-        return hits >= options.error_min_hits and Fraction(errors, hits) > Fraction(str(options.error_share))
-    if rule == "floor":
-        return rate < Fraction(str(options.floor))
-    return rate > Fraction(str(dict(options.per, traffic=options.threshold)[rule]))
-
-
-def _top(hits, kind):
-    counts = Counter(getattr(hit, kind) for hit in hits if getattr(hit, kind))
-    ranked = sorted(counts, key=lambda name: (-counts[name], name))
-    return ", ".join(f"{name} ({counts[name]})" for name in ranked[:5])

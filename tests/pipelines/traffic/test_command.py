@@ -27,8 +27,10 @@ def test_text_has_reports_and_alerts_in_time_order(cli, write):
         stdin=log,
         env={"ALERT_THRESHOLD": "0.4"},
     )
+    causes = "network office (+2), subnet 192.0.2.0/24 (+3), client 192.0.2.1 (+2), section /b (+2)"
     assert [" ".join(line.split()) for line in done.stdout.decode().splitlines()] == [
         "High traffic generated an alert - hits = 3, triggered at 2024-03-01T10:00:05Z",
+        f"causes: {causes}, route /b/x (+2)",
         "top sections: /b (2)",
         "top clients: 192.0.2.1 (2)",
         "top networks: office (2)",
@@ -39,12 +41,14 @@ def test_text_has_reports_and_alerts_in_time_order(cli, write):
         "network office 2 hits 1.5 kB 50% 5xx",
         "host shop.example 3 hits 1.5 kB 33% 5xx",
         "Traffic returned to normal - hits = 1, recovered at 2024-03-01T10:00:10Z",
+        f"causes: {causes}, route /b/x (+2)",
         "lasted 5 s, peak hits = 3",
         "2024-03-01T10:00:20Z to 2024-03-01T10:00:30Z: 1 hit, 5 B, 0% 5xx",
         "section /a 1 hit 5 B 0% 5xx GET (1); 200 (1)",
         "client 192.0.2.1 1 hit 5 B 0% 5xx",
         "network office 1 hit 5 B 0% 5xx",
         "host shop.example 1 hit 5 B 0% 5xx",
+        "Total: 4 hits, 1.5 kB, 25% 5xx; 1 alert fired",
     ]
 
 

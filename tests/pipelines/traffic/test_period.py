@@ -1,6 +1,7 @@
 """`since` and `until`: periods that follow each other add up to one run."""
 
 import random
+import re
 from dataclasses import asdict
 from datetime import timedelta
 from itertools import pairwise
@@ -10,6 +11,7 @@ import pytest
 
 import seamline
 from tests.pipelines.traffic import oracle
+from tests.pipelines.traffic.alerts.oracle import alerts as expected_alerts
 from tests.pipelines.traffic.oracle import START, Hit, time
 from tests.pipelines.traffic.test_pipeline import random_options
 
@@ -39,7 +41,7 @@ def written(log, path, **settings):
 def test_periods_add_up_to_one_run(write, seed):
     chance, hits, rules = random.Random(seed), oracle.random_hits(seed), random_options(seed).alerts
     settings = asdict(rules) | {"per": dict(rules.per), "networks": write(oracle.NETWORKS, "networks.csv")}
-    log, expected = log_of(write, hits), oracle.alerts(hits, rules)
+    log, expected = log_of(write, hits), expected_alerts(hits, rules)
     seconds = [hit.second for hit in hits]
     cuts = {time(chance.randrange(min(seconds) - 5, max(seconds) + 2)) for _ in range(2)}
     cuts |= {row[0] for row in chance.sample(expected, min(len(expected), 2)) if row[0] <= time(max(seconds))}
@@ -61,7 +63,11 @@ def test_the_texts_of_periods_add_up_even_where_one_has_no_hits(write, tmp_path)
     cuts = [None, time(START + 10), time(START + 20), time(START + 50), None]
     texts = [written(log, path, since=since, until=until, **RULES) for since, until in pairwise(cuts)]
     assert texts[2].startswith("Traffic returned to normal")
-    assert "".join(texts) == written(log, path, **RULES)
+    *bodies, whole = (
+        re.split(r"(?m)^(?:.* is still firing|Total:)", text)[0]
+        for text in [*texts, written(log, path, **RULES)]
+    )
+    assert "".join(bodies) == whole
 
 
 @pytest.mark.parametrize("since", [10, 20])

@@ -1,28 +1,25 @@
 """Every table against the oracle, for any splits and cuts."""
 
-import json
 import random
 from dataclasses import replace
 
 import narwhals as nw
-import polars as pl
 import pytest
 
 from seamline.engines.local import LocalEngine
-from seamline.kernels.text import lines_of
 from seamline.options import AlertOptions, ListOptions, TrafficOptions
+from seamline.options.alerts import Slow
 from seamline.pipelines.traffic import folding
-from seamline.pipelines.traffic.alerts.rules import COUNTS_SCHEMA, window_states
-from seamline.pipelines.traffic.alerts.tracker import Tracker, alerts_of
-from seamline.pipelines.traffic.cube import Fold
-from seamline.pipelines.traffic.pipeline import Traffic, plan_reading
+from seamline.pipelines.traffic.alerts import windows
+from seamline.pipelines.traffic.alerts.rules import COUNTS_SCHEMA
+from seamline.pipelines.traffic.pipeline import HitSource, Traffic, plan_reading
 from seamline.pipelines.traffic.reading import reader
 from seamline.pipelines.traffic.reading.hits import Reading
 from seamline.pipelines.traffic.reading.lists import ListInputs
-from seamline.pipelines.traffic.reading.parser import Parser
 from seamline.sources.finding import find_sources
-from seamline.sources.rejects import Tally, name_rejects
+from seamline.sources.rejects import name_rejects
 from tests.pipelines.traffic import oracle
+from tests.pipelines.traffic.alerts.oracle import alerts as expected_alerts
 from tests.pipelines.traffic.oracle import START, Hit
 
 TABLES = ("reports", "alerts", "clients", "networks")
@@ -50,7 +47,7 @@ def load_lists(engine, write):
 def run(engine, write, hits, options, outputs):
     reading = plan_reading(options, load_lists(engine, write), outputs)
     sources = find_sources([write("".join(hit.line for hit in hits))])
-    return Traffic.fold(engine, reader.parse_files(engine, sources, reading), reading, outputs)
+    return Traffic.fold(engine, HitSource(reader.open_files(engine, sources, reading)), reading, outputs)
 
 
 def rows(traffic, name):
@@ -66,7 +63,7 @@ def check(traffic, hits, options):
     assert rows(traffic, "reports") == oracle.reports(hits, options.interval)
     assert rows(traffic, "networks") == oracle.networks(hits, options.interval)
     assert rows(traffic, "clients") == oracle.clients(hits)
-    assert rows(traffic, "alerts") == oracle.alerts(hits, options.alerts)
+    assert rows(traffic, "alerts") == expected_alerts(hits, options.alerts)
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -95,26 +92,6 @@ def test_a_table_is_the_same_when_it_is_the_only_one(write, name):
         assert rows(run(engine, write, hits, TrafficOptions(), [name]), name) == getattr(oracle, name)(hits)
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_alerts_in_stretches_with_saved_state_equal_those_in_one_go(write, seed):
-    hits, options = oracle.random_hits(seed), random_options(seed + 50)
-    with LocalEngine() as engine:
-        reading = Reading(options, load_lists(engine, write))
-    lines = lines_of("".join(hit.line for hit in hits).encode())
-    fold = Fold(reading)
-    fold.add(Parser("test", reading).parse(lines, Tally(0)))
-    cube = fold.frame()
-    origin, end = cube["second"].min(), cube["second"].max() + 1
-    ends = sorted({*random.Random(seed).sample(range(origin + 1, end), 12), end})
-    found, saved = [], []
-    for done, last in zip([origin, *ends], ends, strict=False):
-        tail = cube.filter(pl.col("second").is_between(done - options.alerts.window, last - 1))
-        tracker = Tracker.restore(options.alerts, saved)
-        found += alerts_of(tail, tracker, options, origin, done + 1, last).rows()
-        saved = json.loads(json.dumps(tracker.save()))
-    assert found == oracle.alerts(hits, options.alerts)
-
-
 def test_an_alert_that_spans_many_blocks_is_one_alert(write):
     hits = [Hit(START + 100 * step) for step in range(200)] + [Hit(START + 9000), Hit(START + 40_000)]
     options = TrafficOptions(alerts=AlertOptions(threshold=0, per=(("section", 0),), hold=5000))
@@ -140,8 +117,8 @@ def test_rejects_keep_their_line_numbers_across_splits(write):
     with LocalEngine() as engine:
         engine.grain = 1e-4
         reading = Reading(TrafficOptions())
-        parsed = reader.parse_files(engine, find_sources([write("".join(lines))]), reading)
-        tallies = Traffic.fold(engine, parsed, reading, []).tallies
+        source = HitSource(reader.open_files(engine, find_sources([write("".join(lines))]), reading))
+        tallies = Traffic.fold(engine, source, reading, []).tallies
     assert len(tallies) > 3
     assert [reject.split(":")[1] for reject in name_rejects(tallies, ["log"])] == ["8", "151", "300"]
 
@@ -165,9 +142,12 @@ def test_a_scan_of_many_sections_keeps_the_text_short(write, monkeypatch):
 @pytest.mark.spark
 def test_every_window_in_the_spark_plan_is_partitioned(spark):
     counts = spark.createDataFrame([("traffic", "", 5, 6, 1, 0)], list(COUNTS_SCHEMA))
-    states = window_states(nw.from_native(counts), AlertOptions(), 5, 6, 100).to_native()
+    rules = AlertOptions(spike=3, slow=Slow(95, 1))
+    states = windows.window_states(
+        nw.from_native(counts), rules, windows.Tests(6, 100, 100, 5, 5)
+    ).to_native()
     plan = states._jdf.queryExecution().executedPlan().toString()
-    windows = [line for line in plan.splitlines() if "Window [" in line]
-    assert windows
-    assert all("windowspecdefinition(rule#" in line and "block#" in line for line in windows)
+    steps = [line for line in plan.splitlines() if "Window [" in line]
+    assert steps
+    assert all("windowspecdefinition(rule#" in line and "block#" in line for line in steps)
     assert "SinglePartition" not in plan

@@ -49,9 +49,7 @@ class Pacer:
             times = clock.see(np.ascontiguousarray(hits.seconds), failed, now)
             taken, hits = _cut(hits, len(times))
             self.timeline.add(taken, np.minimum(times, int(min(others, -NEVER))))
-            self.timeline.in_hand = hits
             self._follow(clock, others, now)
-            self.timeline.in_hand = None
         if is_present(clock.time, now):
             self.present = now
 

@@ -18,7 +18,7 @@ from seamline.destinations.encode import json_rows
 from seamline.errors import SeamlineError, UsageError, notes, redact
 from seamline.pipelines.monitor.state import Batch, StateFile
 from seamline.pipelines.monitor.timeline import Update
-from seamline.pipelines.traffic.rendering.text import alert_sentence
+from seamline.pipelines.traffic.rendering.text import alert_text
 
 _TIMEOUT = 10
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 30
@@ -44,19 +44,21 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
         return None
 
 
+def _as_text(alert: pl.DataFrame) -> str:
+    """A row that an earlier release left waiting has no causes."""
+    if "causes" not in alert.columns:
+        alert = alert.with_columns(causes=pl.lit(""))
+    return str(alert.select(alert_text()).item())
+
+
 def webhook(url: str) -> Target:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.username:
         raise UsageError("--webhook takes an http:// or https:// URL with no user name")
 
     def post(_: str, __: int, alert: pl.DataFrame) -> None:
-        details = (
-            f"\n{name.replace('_', ' ')}: {value}"
-            for name, value in alert.row(0, named=True).items()
-            if name.startswith("top_") and value
-        )
         # Slack reads < > & as markup, which would let a path ping a channel.
-        text = html.escape(alert.select(alert_sentence()).item() + "".join(details), quote=False)
+        text = html.escape(_as_text(alert), quote=False)
         body = json.dumps({"text": text} | json.loads(json_rows(alert))).encode()
         request = urllib.request.Request(url, body, {"Content-Type": "application/json"})
         try:

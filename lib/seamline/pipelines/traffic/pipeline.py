@@ -1,30 +1,36 @@
 """The results of traffic, each a query and a way to present it, and the folded hits that they come from."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any, NamedTuple
+from functools import cached_property, partial, reduce
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from seamline.destinations.base import Form, Output
 from seamline.engines.base import Engine, Parts
+from seamline.kernels.text import Array
 from seamline.options import TrafficOptions
 from seamline.pipelines.traffic import tables
+from seamline.pipelines.traffic.alerts.rereading import Mark, Rereader, mark
+from seamline.pipelines.traffic.alerts.rules import rule_columns, rule_fields, with_pace
 from seamline.pipelines.traffic.cube import FOREVER, Fold, Stretch
 from seamline.pipelines.traffic.cuts import PARTITION_ROWS
 from seamline.pipelines.traffic.folding import Folded, fold_parsed
 from seamline.pipelines.traffic.partitions import Cubes, Extent, extent_of
-from seamline.pipelines.traffic.period import PeriodAlerts, alerts_of_period
 from seamline.pipelines.traffic.query import BYTES, HITS, Query, find_fold, plan_folds
 from seamline.pipelines.traffic.reading.accounting import counts_of, refuse_too_many_bytes
 from seamline.pipelines.traffic.reading.clients import ClientLists
-from seamline.pipelines.traffic.reading.hits import DIMENSIONS, Reading, is_in_time
-from seamline.pipelines.traffic.reading.reader import Parsed
+from seamline.pipelines.traffic.reading.hits import DIMENSIONS, Hits, Reading, is_in_time, is_too_late
+from seamline.pipelines.traffic.reading.reader import Parse, Parsed
 from seamline.sources.rejects import Tally
 
-REJECTS = "rejects"
-_BLAMED = ("section", "status", "client", "network")  # what alerts and the page look at
+if TYPE_CHECKING:
+    from seamline.pipelines.traffic.period import PeriodAlerts
+
+OFFENDERS, REJECTS = "offenders", "rejects"
+_BLAMED = ("section", "status", "client", "network")  # what the page looks at
 _SHORT_INTERVAL = 300  # up to this, one cutting of the time line serves both reports and alerts
 
 
@@ -43,18 +49,18 @@ def presets(options: TrafficOptions) -> dict[str, Preset]:
         "clients": Preset(_table, Query(("client", "network"), sort=HITS)),
         "alerts": Preset(_alerts, has_alerts=True),
         "page": Preset(_page, Query(_BLAMED, 1), has_alerts=True),
+        OFFENDERS: Preset(_offenders, has_alerts=True),
         REJECTS: Preset(_rejects),
     }
 
 
-def plan_reading(
-    options: TrafficOptions, lists: ClientLists, outputs: Collection[str], is_batch: bool = False
-) -> Reading:
-    """Read only what the outputs need. In a batch, the alert rules see past `--since` and `--until`."""
+def plan_reading(options: TrafficOptions, lists: ClientLists, outputs: Collection[str]) -> Reading:
+    """Read only what the outputs need. The alert rules see past `--since` and `--until`."""
     queries = _queries(Reading(options), outputs)
-    is_bounded = bool(options.times.since or options.times.until)
+    rules = queries.pop("alerts", None)
     dimensions = {name for query in queries.values() for name in query.fields}
-    return Reading(options, lists, dimensions, is_batch and is_bounded and "alerts" in queries)
+    dimensions |= set(rule_fields(options.alerts) if rules else ())
+    return Reading(options, lists, dimensions, bool(rules and (options.times.since or options.times.until)))
 
 
 def _queries(reading: Reading, outputs: Collection[str]) -> dict[str, Query]:
@@ -64,9 +70,34 @@ def _queries(reading: Reading, outputs: Collection[str]) -> dict[str, Query]:
     if reading.sees_past_bounds:
         queries = {name: replace(query, where=(is_in_time, *query.where)) for name, query in queries.items()}
     if any(preset.has_alerts for preset in wanted.values()):
-        scopes = [scope for scope, _ in reading.options.alerts.per]
-        queries["alerts"] = Query((*_BLAMED, *scopes), 1, (HITS,))
+        # Its condition also keeps it from another's fold, which would then be by the second.
+        queries["alerts"] = Query(rule_columns(reading.options.alerts), 1, (HITS,), (_is_seen_by_rules,))
     return queries
+
+
+def _is_seen_by_rules(hits: Hits) -> Array:
+    """One hit after `--until` shows that the log goes on, so that the rules are tested up to then."""
+    is_later = is_too_late(hits)
+    is_later[np.flatnonzero(is_later)[:1]] = False
+    return ~is_later
+
+
+class HitSource(NamedTuple):
+    """The inputs of a run, which can be read more than once."""
+
+    parse: Parse
+    names: Sequence[str] = ()
+    has_frames: bool = False
+
+
+@dataclass(frozen=True)
+class _Piece:
+    folded: Folded
+    marks: list[Mark]
+
+    @property
+    def nbytes(self) -> int:
+        return self.folded.nbytes
 
 
 @dataclass
@@ -79,43 +110,74 @@ class Traffic:
     tallies: list[Tally]
     queries: dict[str, Query]
     cubes: dict[str, Cubes]  # for each query
-    inputs: Sequence[str] = ()
+    inputs: Sequence[str]
+    rereader: Rereader
 
     @classmethod
-    def fold(
-        cls,
-        engine: Engine,
-        parsed: Parts[Parsed],
-        reading: Reading,
-        outputs: Collection[str],
-        inputs: Sequence[str] = (),
-    ) -> "Traffic":
-        queries, keep_rejected = _queries(reading, outputs), REJECTS in outputs
+    def fold(cls, engine: Engine, source: HitSource, reading: Reading, outputs: Collection[str]) -> "Traffic":
+        queries = _queries(reading, outputs)
         folds = plan_folds(queries.values())
-        pieces = parsed.transform(lambda _, some: fold_parsed(some, reading, folds, keep_rejected))
-        pieces, known = pieces.keep(lambda piece: (piece.tallies, [extent_of(cube) for cube in piece.cubes]))
-        tallies = [tally for some, _ in known for tally in some]
+        step = partial(_fold_part, reading, folds, "alerts" in queries, REJECTS in outputs)
+        kept, known = source.parse(reading, None).transform(step).keep(_summary)
+        pieces = kept.map(lambda piece: piece.folded)
+        tallies = [tally for some, _, _ in known for tally in some]
         if any(BYTES in query.measures for query in queries.values()):
-            refuse_too_many_bytes(tallies, inputs)
-        extents = [some for _, some in known]
+            refuse_too_many_bytes(tallies, source.names)
+        extents, marks = [some for _, some, _ in known], [one for _, _, some in known for one in some]
         folded = [_cubes(engine, pieces, extents, place) for place in range(len(folds))]
         cubes = {name: folded[find_fold(folds, query)] for name, query in queries.items()}
-        return cls(engine, reading.options, pieces, tallies, queries, cubes, inputs)
+        rereader = Rereader(source.parse, reading, marks, source.has_frames)
+        return cls(engine, reading.options, pieces, tallies, queries, cubes, source.names, rereader)
 
     def output(self, name: str) -> Output:
         return presets(self.options)[name].present(self, name)
 
     @cached_property
-    def alerts(self) -> PeriodAlerts:
-        from seamline.pipelines.traffic.alerts.partitioned import find_alerts
+    def bare_alerts(self) -> "PeriodAlerts":
+        """Without their culprits, which take a second reading."""
+        from seamline.pipelines.traffic.alerts.partitioned import find_states
+        from seamline.pipelines.traffic.period import alerts_of_period, tests_of_period
 
         cubes = self.cubes["alerts"]
-        find = partial(find_alerts, self.engine, self.by_second(cubes), cubes.partitions, self.options)
-        return alerts_of_period(find, cubes.span if cubes.extents else None, self.options)
+        tests = tests_of_period(cubes.span if cubes.extents else None, self.options)
+        states = find_states(self.engine, self.by_second(cubes), cubes.partitions, self.options.alerts, tests)
+        return alerts_of_period(states, tests, self.options)
+
+    @cached_property
+    def alerts(self) -> "PeriodAlerts":
+        from seamline.pipelines.traffic.alerts.partitioned import name_culprits
+
+        bare = self.bare_alerts
+        shown = bare.every if self.queries.keys() & {"text", "page"} else bare.rows
+        return bare._replace(every=name_culprits(self.engine, shown, self.rereader))
 
     def by_second(self, cubes: Cubes) -> Parts[Stretch]:
         interval = self.options.interval
         return cubes.stretches(interval if interval <= _SHORT_INTERVAL else 1)
+
+
+def _fold_part(
+    reading: Reading,
+    folds: Sequence[Query],
+    has_alerts: bool,
+    keep_rejected: bool,
+    part: int,
+    chunks: Iterator[Parsed],
+) -> Iterator[_Piece]:
+    marks: list[Mark] = []
+
+    def marked() -> Iterator[Parsed]:
+        for number, some in enumerate(chunks):
+            marks.append(mark(part, number, some))
+            yield replace(some, hits=with_pace(some.hits, reading.options.alerts))
+
+    for folded in fold_parsed(marked() if has_alerts else chunks, reading, folds, keep_rejected):
+        yield _Piece(folded, marks.copy())
+        marks.clear()
+
+
+def _summary(piece: _Piece) -> tuple[list[Tally], list[Extent], list[Mark]]:
+    return piece.folded.tallies, [extent_of(cube) for cube in piece.folded.cubes], piece.marks
 
 
 def _cubes(engine: Engine, pieces: Parts[Folded], extents: Sequence[Sequence[Extent]], place: int) -> Cubes:
@@ -134,12 +196,21 @@ def _alerts(traffic: Traffic, name: str) -> Output:
 
 
 def _text(traffic: Traffic, name: str) -> Output:
-    cubes, options = traffic.cubes[name], traffic.options
+    from seamline.pipelines.traffic.rendering.closing import Closing, Totals
+    from seamline.pipelines.traffic.rendering.text import closing_text
+
+    cubes, options, alerts = traffic.cubes[name], traffic.options, traffic.alerts
     if cubes.extents:
         stretches = cubes.stretches(options.interval)
     else:  # a time with no hits may still have alerts
         stretches = traffic.engine.spread([Stretch([Fold(Reading(options)).packed()], -FOREVER, FOREVER)])
-    return _written(name, "text", stretches, Form(partial(_render, traffic.alerts.rows, options)))
+    totals = cubes.parts.map(lambda cube: Totals.of(cube.frame(["status"]))).collect()
+    closing = Closing(reduce(Totals.plus, totals, Totals()).counting(alerts.rows), alerts.ongoing)
+    texts = [
+        stretches.map(partial(_render, alerts.rows, options)),
+        traffic.engine.spread([closing_text(closing)]),
+    ]
+    return _written(name, "text", traffic.engine.chain(texts), Form(bytes))
 
 
 def _render(alerts: pl.DataFrame, options: TrafficOptions, stretch: Stretch) -> bytes:
@@ -157,6 +228,13 @@ def _page(traffic: Traffic, name: str) -> Output:
     return _written(
         name, "html", traffic.by_second(cubes).map(lambda one: one.cube(_BLAMED)), page_form(facts)
     )
+
+
+def _offenders(traffic: Traffic, name: str) -> Output:
+    from seamline.pipelines.traffic.alerts.offenders import offenders_output
+
+    excluded = traffic.rereader.reading.lists.exclude
+    return offenders_output(traffic.engine, traffic.bare_alerts.with_carried, excluded, name)
 
 
 def _rejects(traffic: Traffic, name: str) -> Output:

@@ -1,7 +1,8 @@
 """Traffic: read hits, fold them for each query, and derive each result from the folds."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from seamline.destinations.base import Catalogue, Output
@@ -10,12 +11,13 @@ from seamline.engines.choice import Demand
 from seamline.errors import UsageError, notes
 from seamline.fields import COLUMNS
 from seamline.options import MAX_REJECTS, TABLE_FORMS, TABLES, OutputOptions, TrafficOptions
+from seamline.options.alerts import RANGE_FORMS
 from seamline.pipelines.job import Caller, Outcome, start_job
-from seamline.pipelines.traffic.pipeline import REJECTS, Traffic, plan_reading, presets
+from seamline.pipelines.traffic.pipeline import OFFENDERS, REJECTS, HitSource, Traffic, plan_reading, presets
 from seamline.pipelines.traffic.reading.accounting import counts_of, refuse_too_many_rejects, report_lines
 from seamline.pipelines.traffic.reading.hits import Reading
 from seamline.pipelines.traffic.reading.lists import ListInputs
-from seamline.pipelines.traffic.reading.reader import Parsed, parse_files
+from seamline.pipelines.traffic.reading.reader import Parsed, open_files
 from seamline.pipelines.traffic.tables import hits_schema
 from seamline.sources.files import Source
 from seamline.sources.logs import find_logs, hold_logs
@@ -51,14 +53,16 @@ def run(request: TrafficRequest, caller: Caller) -> Verdict:
     rejects = {REJECTS: request.rejects} if request.rejects else {}
     with start_job(caller, [*sources, *request.lists.files], catalogue, Demand(), rejects) as job:
         wanted = [name for name in presets(request.options) if job.wants(name)]
+        if OFFENDERS in wanted:
+            request.options.alerts.require_offenders()
         needed = [*wanted, "alerts"] if request.fail_on_alert else wanted
-        reading = plan_reading(request.options, request.lists.load(job.engine), needed, is_batch=True)
-        parsed, names = _parse(job.engine, request, sources, reading)
-        traffic = Traffic.fold(job.engine, parsed, reading, needed, names)
+        reading = plan_reading(request.options, request.lists.load(job.engine), needed)
+        source = _open(job.engine, request, sources, reading)
+        traffic, names = Traffic.fold(job.engine, source, reading, needed), source.names
         refuse_too_many_rejects(traffic.tallies, names, request.max_rejects)
-        fails = request.fail_on_alert and not traffic.alerts.with_carried.is_empty()
+        fails = request.fail_on_alert and not traffic.bare_alerts.with_carried.is_empty()
         job.deliver([traffic.output(name) for name in wanted], counts_of(traffic.tallies))
-        if "alerts" in traffic.queries and (carried := traffic.alerts.carried.height):
+        if "alerts" in traffic.queries and (carried := traffic.bare_alerts.carried.height):
             notes.info(f"alerts that fired before --since and had not resolved by then: {carried}")
         report_lines(traffic.tallies, names, reading)
     return Verdict(job.outcome, fails)
@@ -71,8 +75,8 @@ def list_hits(request: TrafficRequest, caller: Caller) -> Outcome:
     sources = _sources(request)
     with start_job(caller, sources, Catalogue({}), Demand()) as job:
         reading = Reading(request.options, request.lists.load(job.engine), (*COLUMNS, *request.options.added))
-        parsed, names = _parse(job.engine, request, sources, reading)
-        framed = parsed.map(lambda some: (hits_frame(some.hits, reading), some.tally))
+        parse, names, _ = _open(job.engine, request, sources, reading)
+        framed = parse(reading, None).map(lambda some: (hits_frame(some.hits, reading), some.tally))
         kept, tallies = framed.keep(lambda pair: pair[1])
         rows = Output("hits", kept, lambda pair: pair[0], lambda: hits_schema(reading.lists))
         job.deliver([rows], counts_of(tallies))
@@ -82,11 +86,12 @@ def list_hits(request: TrafficRequest, caller: Caller) -> Outcome:
 
 def _catalogue(request: TrafficRequest, output: OutputOptions) -> Catalogue:
     table = request.table
-    if table and output.format in ("text", "html"):
+    if table and output.format in ("text", "html", *RANGE_FORMS):
         raise UsageError(f"--table goes with {', '.join(TABLE_FORMS)}, not {output.format}")
     if request.rejects in (output.to or ("-",)):
         raise UsageError("--rejects needs a file of its own")
     forms = dict.fromkeys(TABLE_FORMS, table or "reports") | {"html": "page"}
+    forms |= dict.fromkeys(RANGE_FORMS, OFFENDERS)
     return Catalogue(forms if table else {"text": "text"} | forms, TABLES)
 
 
@@ -94,16 +99,21 @@ def _sources(request: TrafficRequest) -> list[Source]:
     return find_logs([given for given in request.inputs if isinstance(given, str)], request.skip)
 
 
-def _parse(
-    engine: Engine, request: TrafficRequest, sources: Sequence[Source], reading: Reading
-) -> tuple[Parts[Parsed], list[str]]:
-    """The hits of the files and then of the DataFrames, and the name of each of those inputs."""
+def _open(engine: Engine, request: TrafficRequest, sources: Sequence[Source], reading: Reading) -> HitSource:
+    """The files and then the DataFrames."""
     logs = hold_logs(engine, sources, request.skip)
     names = [log.name for log in logs]
-    parsed = [parse_files(engine, logs, reading)] if logs else []
-    for number, frame in enumerate((given for given in request.inputs if not isinstance(given, str)), 1):
+    files, readers = open_files(engine, logs, reading) if logs else None, []
+    frames = [given for given in request.inputs if not isinstance(given, str)]
+    for number, frame in enumerate(frames, 1):
         from seamline.pipelines.traffic.reading.frames import parse_frame
 
         names.append(f"DataFrame {number}")
-        parsed.append(parse_frame(engine, frame, len(names) - 1, names[-1], reading))
-    return parsed[0] if len(parsed) == 1 else engine.chain(parsed), names
+        readers.append(partial(parse_frame, engine, frame, len(names) - 1, names[-1]))
+
+    def parse(wanted: Reading, chunks: Mapping[int, Collection[int]] | None) -> Parts[Parsed]:
+        parsed = [files(wanted, chunks)] if files else []
+        parsed += [read(wanted) for read in readers]
+        return parsed[0] if len(parsed) == 1 else engine.chain(parsed)
+
+    return HitSource(parse, names, bool(frames))

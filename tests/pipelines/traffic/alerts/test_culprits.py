@@ -1,15 +1,16 @@
 import random
 from collections import Counter
 
-import polars as pl
+import numpy as np
 import pytest
 
 from seamline.engines.local import LocalEngine
 from seamline.options import AlertOptions, TrafficOptions
-from seamline.pipelines.traffic.alerts import culprits, partitioned
-from seamline.pipelines.traffic.alerts.sliding import window_leaders
+from seamline.pipelines.traffic.alerts import partitioned
+from seamline.pipelines.traffic.alerts.sliding import Stays, window_leaders
 from tests.pipelines.monitor.rig import Rig, Scripted
-from tests.pipelines.traffic import oracle
+from tests.pipelines.traffic.alerts.oracle import SUSPECTS
+from tests.pipelines.traffic.alerts.oracle import alerts as expected_alerts
 from tests.pipelines.traffic.oracle import START, Hit
 from tests.pipelines.traffic.test_pipeline import rows, run
 
@@ -27,8 +28,11 @@ def test_leaders_equal_those_of_each_window_counted_alone(seed):
             sums[name] += hits * (first <= window < end)
         ranked = sorted((+sums).items(), key=lambda entry: (-entry[1], entry[0]))
         expected += [(window, *entry) for entry in ranked[:3]]
-    frame = pl.DataFrame(stays, ["name", "first", "end", "hits"], orient="row")
-    assert window_leaders(frame, 3).rows() == expected
+    numbered = [(sorted(names).index(name), *rest) for name, *rest in stays]
+    found = window_leaders(Stays(*np.array(numbered, np.int64).reshape(-1, 4).T), 3)
+    assert [
+        (window, sorted(names)[name], hits) for window, name, hits in zip(*found, strict=True)
+    ] == expected
 
 
 def flapping(seconds):
@@ -42,19 +46,20 @@ def test_long_windows_that_flap_match_the_oracle(engine, write):
     options = TrafficOptions(alerts=AlertOptions(window=101, threshold=1, per=(("section", 0.14),)))
     engine.grain = 2e-4
     found = rows(run(engine, write, hits, options, ["alerts"]), "alerts")
-    assert found == oracle.alerts(hits, options.alerts)
+    assert found == expected_alerts(hits, options.alerts)
     assert len(found) > 300
 
 
-def test_batches_of_names_give_the_same_alerts(write, monkeypatch):
-    monkeypatch.setattr(culprits, "_BATCH_ROWS", 50)
+def test_the_monitor_names_the_same_culprits(write):
     hits, options = flapping(300), TrafficOptions(alerts=AlertOptions(window=101, threshold=1))
     rig = Rig(Scripted("".join(hit.line for hit in hits).encode()), window=101)
     rig.end()
     with LocalEngine() as engine:
         found = rows(run(engine, write, hits, options, ["alerts"]), "alerts")
-    assert found == oracle.alerts(hits, options.alerts)
-    assert [row["top_clients"] for row in rig.rows("alerts")] == [row[9] for row in found]
+    assert found == expected_alerts(hits, options.alerts)
+    assert [(row["top_clients"], row["causes"]) for row in rig.rows("alerts")] == [
+        (row[9], row[11]) for row in found
+    ]
 
 
 def test_what_crosses_partitions_does_not_grow_with_firings_times_clients(write, monkeypatch):
@@ -67,4 +72,5 @@ def test_what_crosses_partitions_does_not_grow_with_firings_times_clients(write,
         engine.grain = 3e-3
         options = TrafficOptions(alerts=AlertOptions(window=2001, threshold=1))
         assert len(rows(run(engine, write, hits, options, ["alerts"]), "alerts")) > 1900
-    assert 0 < sum(sent) < 25 * len(hits)
+    # Each of a hit's names, and its count, goes to four homes at most. The leaders are a few to an alert.
+    assert 0 < sum(sent) < (4 * (len(SUSPECTS) + 1) + 10) * len(hits)

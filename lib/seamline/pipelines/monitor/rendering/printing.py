@@ -10,7 +10,7 @@ from seamline.options import TrafficOptions
 from seamline.pipelines.monitor.rendering.appender import Appender
 from seamline.pipelines.monitor.timeline import Update
 from seamline.pipelines.traffic import tables
-from seamline.pipelines.traffic.rendering.text import as_text, late_lines, report_lines
+from seamline.pipelines.traffic.rendering.text import as_text, closing_text, late_lines, report_lines
 
 
 @dataclass
@@ -29,6 +29,8 @@ class Printer:
         if self.form == "text":
             pieces = report_lines(update.cube.filter(~pl.col("late")), update.alerts, self.options)
             self.target.write(as_text([*pieces, late_lines(update.cube.filter("late"), self.options)]))
+            if update.closing:
+                self.target.write(closing_text(update.closing))
         elif self.form == "csv":
             self.target.write(csv_rows(update.table(self.tables[0]).drop("due")))
         else:

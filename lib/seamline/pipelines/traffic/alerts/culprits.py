@@ -1,117 +1,126 @@
-"""The top sections, clients and networks in the window of each firing alert.
+"""Who is behind each alert: the values that rose most, and those that were biggest as it fired."""
 
-An alert for one scope looks at that scope's hits, and the errors rule at the hits that failed.
-"""
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from seamline.kernels.text import Ints
-from seamline.pipelines.traffic.alerts.rules import ERRORS, FROM_ARRIVAL, stay_from
-from seamline.pipelines.traffic.alerts.sliding import window_leaders
-from seamline.pipelines.traffic.cube import AS_TEXT, IS_ERROR
-from seamline.pipelines.traffic.tables import TOPS, as_seconds
+from seamline.fields import NONE
+from seamline.kernels.text import Ints, ints
+from seamline.pipelines.traffic.alerts.episodes import Episodes, Views
+from seamline.pipelines.traffic.alerts.sliding import Changes, Stays, window_leaders
+from seamline.pipelines.traffic.alerts.tracker import FIRING
+from seamline.pipelines.traffic.cube import AS_TEXT
+from seamline.pipelines.traffic.tables import SCHEMAS, TOPS
 
+SUSPECTS = ("network", "subnet", "client", "section", "route", "agent")  # in the order of `causes`
 MOST_NAMED = 5
-_LONGEST_NAME = 200
-_BATCH_ROWS = 250_000
+LONGEST_NAME = 200
+_TOTAL = "total"  # a kind whose one name has every hit
+_LEAST_PART = 4  # a cause makes up a quarter of the rise or more
+_AT_FIRING, _AT_PEAK = "at_firing", "at_peak"
+_TEXTS_SCHEMA = pl.Schema({"episode": pl.Int64, "list": pl.String, "text": pl.String})
 
 
-class Firings:
-    """The windows of the firing alerts, numbered by rule, scope and time.
+@dataclass(frozen=True)
+class Culprits:
+    """Three steps, between which a batch run brings together each name's rows, and then each episode's."""
 
-    The windows that hold a hit then have consecutive numbers, so one row, a stay, stands for them all.
-    """
+    episodes: Episodes
+    top: int
 
-    def __init__(self, alerts: pl.DataFrame, window: int, top: int) -> None:
-        firing = alerts.with_row_index("alert").filter(state="firing")
-        self.window, self.most = window, min(top, MOST_NAMED)
-        self.rows = (
-            firing.select("alert", "rule", "scope", "hits", as_seconds("at"))
-            .sort("rule", "scope", "at")
-            .with_columns(series=pl.struct("rule", "scope").rle_id().cast(pl.Int64))
-        )
-        times = self.rows["at"].to_numpy()
-        self.first, self.end = (int(times.min()), int(times.max()) + 1) if len(times) else (0, 0)
-        self.keys = self.rows.select(self._key(pl.col("at"))).to_series().to_numpy()
+    def stays(self, cube: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        """`name, first, end, hits, kind`: a name has those hits in each of a run of windows."""
+        for rows in self.episodes.counted(cube):
+            for kind in (_TOTAL, *SUSPECTS) if rows.height else ():
+                name = pl.lit(_TOTAL) if kind == _TOTAL else pl.col(kind)
+                named = rows.lazy().select("first", "end", "hits", name=name).filter(pl.col("name") != "")
+                summed = named.group_by("name", "first", "end", maintain_order=True).agg(pl.sum("hits"))
+                if (stays := summed.with_columns(AS_TEXT, kind=pl.lit(kind)).collect()).height:
+                    yield stays
 
-    def counted(self, cube: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        """For each rule, the rows that it counts, with their `series` and when each `enters` and `leaves`."""
-        for (rule,), scopes in self.rows.select("rule", "scope", "series").unique().group_by("rule"):
-            rows = cube.lazy().filter(IS_ERROR) if rule == ERRORS else cube.lazy()
-            if "enters" not in cube.columns:
-                rows = rows.with_columns(enters=pl.col("second") + 1)
-            elif rule in FROM_ARRIVAL:
-                rows = rows.with_columns(stay_from(self.window))
-            rows = rows.with_columns(leaves=pl.col("second") + self.window + 1)
-            if scopes["scope"][0]:
-                series = scopes.lazy().select("scope", "series")
-                rows = rows.join(series, left_on=pl.col(rule).cast(pl.String), right_on="scope", how="inner")
-            else:
-                rows = rows.with_columns(series=pl.lit(scopes["series"][0], pl.Int64))
-            yield rows.select(*TOPS, "hits", "series", "enters", "leaves").collect()
-
-    def stays(self, counted: pl.DataFrame, since: pl.Expr, until: pl.Expr) -> Iterator[pl.DataFrame]:
-        """`kind, name, first, end, hits` for the windows tested between two times.
-
-        They come in batches of bounded size, with each name in one batch.
-        """
-        first = self._windows_before(counted, pl.max_horizontal("enters", since))
-        end = self._windows_before(counted, pl.min_horizontal("leaves", until))
-        is_inside = pl.Series(first < end)
-        batches = int(is_inside.sum()) // _BATCH_ROWS + 1
-        for kind in TOPS if is_inside.any() else ():
-            rows = counted.select("hits", name=kind, first=first, end=end)
-            batch_of = (rows["name"].hash() % batches).cast(pl.UInt16) if batches > 1 else pl.Series([0])
-            is_named = is_inside & rows.select(pl.col("name") != "").to_series()
-            for batch in range(batches):
-                summed = rows.filter(is_named & (batch_of == batch)).group_by("name", "first", "end").sum()
-                if summed.height:
-                    yield summed.select(pl.lit(kind).alias("kind"), pl.all()).with_columns(AS_TEXT)
-
-    def leaders(self, stays: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        """`window, name, hits, kind`, for the leaders among these names."""
+    def leaders(self, stays: pl.DataFrame, among: range) -> Iterator[pl.DataFrame]:
+        """`episode, name, hits, kind, list`, for the leaders among these names in some of the episodes."""
         for (kind,), some in stays.group_by("kind"):
-            yield window_leaders(some, self.most).with_columns(kind=pl.lit(kind))
+            names = some["name"].rank("dense").cast(pl.Int64).to_numpy() - 1
+            examples = ints(int(names.max()) + 1)
+            examples[names] = np.arange(len(names))
+            for list_name, found in self._lists(str(kind), some, names, among):
+                leading = some["name"].gather(examples[found.names]) + ""  # a copy, which frees the others
+                rows = pl.DataFrame({"episode": found.windows, "name": leading, "hits": found.hits})
+                yield rows.with_columns(kind=pl.lit(kind), list=pl.lit(list_name))
 
-    def rank(self, leaders: pl.DataFrame) -> pl.DataFrame:
-        """`alert, kind, text`, from the leaders of all the names in some windows."""
-        entry = pl.format("{} ({})", pl.col("name").str.slice(0, _LONGEST_NAME), "hits")
+    def texts(self, leaders: pl.DataFrame) -> pl.DataFrame:
+        """`episode, list, text`, from the leaders of all the names in some episodes."""
+        kind, name, hits = pl.col("kind"), pl.col("name").str.slice(0, LONGEST_NAME), pl.col("hits")
         ordered = leaders.sort("hits", "name", descending=[True, False])
-        texts = ordered.group_by("window", "kind").agg(text=entry.head(self.most).str.join(", "))
-        return texts.select(self.rows["alert"].gather(texts["window"]), "kind", "text")
+        is_top = pl.col("list").is_in(list(TOPS.values()))
+        entry = pl.format("{} ({})", name, hits).head(min(self.top, MOST_NAMED))
+        tops = ordered.filter(is_top).group_by("episode", "list").agg(text=entry.str.join(", "))
 
-    def _windows_before(self, counted: pl.DataFrame, time: pl.Expr) -> Ints:
-        return np.searchsorted(self.keys, counted.select(self._key(time)).to_series().to_numpy())
+        risen = ordered.filter(~is_top).unique(["episode", "list", "kind"], keep="first")
+        total = (hits * (kind == _TOTAL)).sum().over("episode", "list")
+        is_absent = (kind == "client") & (name == NONE)  # as in a log that has no clients
+        named = risen.filter(kind != _TOTAL, hits * _LEAST_PART >= total, ~is_absent)
+        signs = pl.Series(self.episodes.signs[named["episode"].to_numpy()]).replace_strict({1: "+", -1: "-"})
+        entries = named.with_columns(sign=signs.cast(pl.String)).sort(kind.cast(pl.Enum(SUSPECTS)))
+        cause = pl.format("{} {} ({}{})", kind, name, "sign", hits)
+        return pl.concat([tops, entries.group_by("episode", "list").agg(text=cause.str.join(", "))])
 
-    def _key(self, time: pl.Expr) -> pl.Expr:
-        return pl.col("series") * (self.end - self.first + 1) + time.clip(self.first, self.end) - self.first
+    def added_to(self, alerts: pl.DataFrame, texts: Sequence[pl.DataFrame]) -> pl.DataFrame:
+        """The alerts as rows of their table."""
+        numbered = self.episodes.rows.select("rule", "scope", "fired", episode=pl.int_range(pl.len()))
+        alerts = alerts.join(numbered, ["rule", "scope", "fired"], "left", maintain_order="left")
+        found = pl.concat([pl.DataFrame(schema=_TEXTS_SCHEMA), *texts])
+
+        def text(list_name: str) -> pl.Expr:
+            own = found.filter(list=list_name)
+            return pl.col("episode").replace_strict(
+                own["episode"], own["text"], default="", return_dtype=pl.String
+            )
+
+        is_firing = pl.when(pl.col("state") == FIRING)
+        tops = {column: is_firing.then(text(column)) for column in TOPS.values()}
+        causes = is_firing.then(text(_AT_FIRING)).otherwise(text(_AT_PEAK))
+        return alerts.with_columns(causes=causes, **tops).select(list(SCHEMAS["alerts"]))
+
+    def _lists(
+        self, kind: str, stays: pl.DataFrame, names: Ints, among: range
+    ) -> Iterator[tuple[str, Changes]]:
+        """What rose most is what leads in one window's stays less those of another."""
+        firsts, ends = (self._episodes_before(stays[edge], among) for edge in ("first", "end"))
+        hits = stays["hits"].to_numpy()
+        if kind in TOPS:
+            fired = Stays(names, firsts.fired, ends.fired, hits)
+            yield TOPS[kind], window_leaders(fired, min(self.top, MOST_NAMED))
+        before = self._signed(Stays(names, firsts.before, ends.before, -hits))
+        for list_name, first, end in (
+            (_AT_FIRING, firsts.fired, ends.fired),
+            (_AT_PEAK, firsts.peak, ends.peak),
+        ):
+            after = self._signed(Stays(names, first, end, hits))
+            yield list_name, window_leaders(Stays(*map(np.concatenate, zip(before, after, strict=True))), 1)
+
+    def _episodes_before(self, windows: pl.Series, among: range) -> Views:
+        numbers = windows.to_numpy()
+        return Views(*(passed[numbers].clip(among.start, among.stop) for passed in self.episodes.passed))
+
+    def _signed(self, stays: Stays) -> Stays:
+        """Under a floor, what fell counts as having risen."""
+        return stays._replace(hits=stays.hits * self.episodes.signs.take(stays.firsts, mode="clip"))
 
 
-def with_tops(alerts: pl.DataFrame, cube: pl.DataFrame, window: int, top: int) -> pl.DataFrame:
-    """For a cube that has all the hits of the alerts' windows."""
-    if not (alerts["state"] == "firing").any():
-        return add_tops(alerts, [])
-    firings = Firings(alerts, window, top)
+def with_culprits(
+    alerts: pl.DataFrame, cubes: Collection[pl.DataFrame], window: int, top: int
+) -> pl.DataFrame:
+    """For cubes in memory, which have all the hits of the alerts' windows."""
+    if alerts.is_empty():
+        return pl.DataFrame(schema=SCHEMAS["alerts"])
+    culprits = Culprits(Episodes(alerts, window), top)
+    everywhere = range(culprits.episodes.rows.height)
+    # Each frame of stays has all the hits of its names, under one rule.
     leaders = [
-        some
-        for counted in firings.counted(cube)
-        for stays in firings.stays(counted, pl.col("enters"), pl.col("leaves"))
-        for some in firings.leaders(stays)
+        some for stays in culprits.stays(pl.concat(cubes)) for some in culprits.leaders(stays, everywhere)
     ]
-    return add_tops(alerts, [firings.rank(pl.concat(leaders))] if leaders else [])
-
-
-def add_tops(alerts: pl.DataFrame, ranked: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    texts = pl.concat(
-        [pl.DataFrame(schema={"alert": pl.UInt32, "kind": pl.String, "text": pl.String}), *ranked]
-    )
-    for kind, column in TOPS.items():
-        found = texts.filter(kind=kind)
-        named = pl.int_range(pl.len(), dtype=pl.UInt32).replace_strict(
-            found["alert"], found["text"], default="", return_dtype=pl.String
-        )
-        alerts = alerts.with_columns(pl.when(pl.col("state") == "firing").then(named).alias(column))
-    return alerts
+    return culprits.added_to(alerts, [culprits.texts(pl.concat(leaders))] if leaders else [])

@@ -1,46 +1,39 @@
-"""Alerts over a partitioned time line: test the windows, join the seams, name the culprits."""
+"""Alerts over a partitioned time line: test the windows, and name the culprits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from seamline.engines.base import Engine, Parts
-from seamline.options import AlertOptions, TrafficOptions
-from seamline.pipelines.traffic.alerts.culprits import Firings, add_tops
-from seamline.pipelines.traffic.alerts.rules import (
-    COUNTS_SCHEMA,
-    STATES_SCHEMA,
-    count_seconds,
-    window_states,
-    without_quiet,
-)
-from seamline.pipelines.traffic.alerts.tracker import FIRING, Tracker
+from seamline.kernels.text import Ints
+from seamline.options import AlertOptions
+from seamline.pipelines.traffic.alerts.culprits import SUSPECTS, Culprits, with_culprits
+from seamline.pipelines.traffic.alerts.episodes import Episodes
+from seamline.pipelines.traffic.alerts.rereading import Reread, Rereader
+from seamline.pipelines.traffic.alerts.rules import COUNTS_SCHEMA, count_seconds, rule_columns, without_quiet
+from seamline.pipelines.traffic.alerts.windows import STATES_SCHEMA, Tests, window_states
 from seamline.pipelines.traffic.cube import Stretch
 from seamline.pipelines.traffic.cuts import PARTITION_ROWS, Dealt, deal, deal_by_hash, gather
 
-_ALERTS_PER_PART = 16
 _STRETCHES_PER_PART = 4
 
 
-def find_alerts(
-    engine: Engine, stretches: Parts[Stretch], partitions: int, options: TrafficOptions, span: tuple[int, int]
+def find_states(
+    engine: Engine, stretches: Parts[Stretch], partitions: int, rules: AlertOptions, tests: Tests
 ) -> pl.DataFrame:
-    """`partitions` is about how many stretches there are, and `span` the first and last second seen."""
-    rules, (first, last) = options.alerts, span
+    """The rows of `window_states`. `partitions` is about how many stretches there are."""
     # Kept, because the windows read them three times.
     kept, _ = _counts(stretches, partitions // _STRETCHES_PER_PART + 1, rules).keep(lambda _: None)
-    counts = kept.frame(COUNTS_SCHEMA)
-    states = engine.rows(window_states(counts, rules, first, first + 1, last + 1)).collect()
-    alerts = Tracker(rules).advance(pl.concat([pl.DataFrame(schema=STATES_SCHEMA), *states]), last + 1)
-    if not (alerts["state"] == FIRING).any():
-        return add_tops(alerts, [])
-    firings = Firings(alerts, rules.window, options.top)
-    return add_tops(alerts, _rank_culprits(engine, stretches, firings).collect())
+    states = engine.rows(window_states(kept.frame(COUNTS_SCHEMA), rules, tests)).collect()
+    return pl.concat([pl.DataFrame(schema=STATES_SCHEMA), *states])
 
 
 def _counts(stretches: Parts[Stretch], count: int, rules: AlertOptions) -> Parts[pl.DataFrame]:
     """A stretch keeps every scope near its edges, so each scope's counts then meet to be thinned again."""
-    dimensions = ["status", *(scope for scope, _ in rules.per)]
+    dimensions = rule_columns(rules)
     counts = stretches.map(lambda stretch: count_seconds(stretch.cube(dimensions), rules, whole_stretch=True))
     if not rules.per:
         return counts
@@ -48,55 +41,92 @@ def _counts(stretches: Parts[Stretch], count: int, rules: AlertOptions) -> Parts
     return by_scope.transform(gather).map(lambda rows: without_quiet(rows, rules))
 
 
-def _rank_culprits(engine: Engine, stretches: Parts[Stretch], firings: Firings) -> Parts[pl.DataFrame]:
-    """Each name's hits in a window meet in one partition, and then that window's leaders do."""
-    homes = _homes(engine, firings)
-    rows = int(homes.unique("block")["rows"].sum())
-    count = max(
-        min(firings.rows.height // _ALERTS_PER_PART + 1, 8 * engine.cores), rows // PARTITION_ROWS + 1
+def name_culprits(engine: Engine, alerts: pl.DataFrame, rereader: Rereader) -> pl.DataFrame:
+    """Each name's hits in an episode meet in one partition, and then that episode's leaders do."""
+    options = rereader.reading.options
+    if alerts.is_empty():
+        return with_culprits(alerts, [], options.alerts.window, options.top)
+    culprits = Culprits(Episodes(alerts, options.alerts.window), options.top)
+    blocks = _Blocks(culprits.episodes)
+
+    def stays_of(some: Reread) -> _Suspects:
+        return _Suspects(list(culprits.stays(some.cube)), some.digest)
+
+    stays = rereader.cubes(culprits.episodes, SUSPECTS).map(stays_of)
+    kept, summaries = stays.keep(lambda some: (some.digest, blocks.weigh(some.stays)))
+    rereader.check(culprits.episodes, [digest for digest, _ in summaries])
+    homes = blocks.homes(engine, [weights for _, weights in summaries])
+    count = int(homes.starts[-1] + homes.widths[-1])
+
+    def lead(part: int, dealt: Iterator[Dealt]) -> Iterator[pl.DataFrame]:
+        home = int(np.searchsorted(homes.starts, part, "right")) - 1
+        own = range(*np.searchsorted(homes.of_episode, [home, home + 1]))
+        yield pl.concat(culprits.leaders(pl.concat([block.rows for block in dealt]), own))
+
+    leaders = (
+        kept.flat_map(lambda some: _deal_stays(some.stays, blocks, homes)).shuffle(count).transform(lead)
     )
-
-    def deal_stays(stretch: Stretch) -> Iterator[tuple[int, Dealt]]:
-        for stays in _stays(stretch, firings):
-            home = homes.select("start", "width")[stays["first"]]
-            parts = home["start"] + (stays["name"].hash() % home["width"].cast(pl.UInt64)).cast(pl.Int64)
-            yield from deal(stays, (parts % count).to_numpy())
-
-    by_name = stretches.flat_map(deal_stays).shuffle(count).transform(gather)
-    leaders = by_name.flat_map(firings.leaders)
-    if (homes["width"] > 1).any():
-        dealt = leaders.flat_map(lambda some: deal(some, (some["window"] % count).to_numpy()))
-        leaders = dealt.shuffle(count).transform(gather)
-    return leaders.map(firings.rank)
+    if (homes.widths > 1).any():
+        by_episode = leaders.flat_map(lambda some: deal(some, (some["episode"] % count).to_numpy()))
+        leaders = by_episode.shuffle(count).transform(gather)
+    return culprits.added_to(alerts, leaders.map(culprits.texts).collect())
 
 
-def _homes(engine: Engine, firings: Firings) -> pl.DataFrame:
-    """For each window, the `start` and `width` of the run of partitions that its names are spread over.
+@dataclass(frozen=True)
+class _Suspects:
+    stays: list[pl.DataFrame]
+    digest: int
 
-    The windows of a series that end in one block of time, as long as a window, share a home. So a hit goes to
-    two homes at most, and a window gets more partitions only as its block has more hits.
+    @property
+    def nbytes(self) -> int:
+        return sum(int(stays.estimated_size()) + 32 * stays.height for stays in self.stays)
+
+
+class _Homes(NamedTuple):
+    """A home is a run of episodes, whose names are spread over a run of partitions."""
+
+    of_episode: Ints
+    starts: Ints
+    widths: Ints
+
+
+class _Blocks:
+    """The episodes of a series that fire within one window's length share a block, and so a home.
+
+    So a hit goes to four homes at most, and an episode gets more partitions only as its block has more names.
     """
-    block = pl.struct("series", pl.col("at") // firings.window).rle_id()
-    most_rows = (pl.col("hits").max() * pl.len().clip(upper_bound=2)).over("block")
-    width = pl.col("rows") // max(int(PARTITION_ROWS * engine.grain), 1) + 1
-    start = (pl.col("width") * pl.col("block").is_first_distinct()).cum_sum() - pl.col("width")
-    homes = firings.rows.with_columns(block=block).select("block", rows=most_rows)
-    return homes.with_columns(width=width).with_columns(start=start)
+
+    def __init__(self, episodes: Episodes) -> None:
+        block = pl.struct("series", pl.col("fired") // episodes.window).rle_id().cast(pl.Int64)
+        self.of_episode: Ints = episodes.rows.select(block).to_series().to_numpy()
+        self._lowest, self._highest = np.min(episodes.passed, axis=0), np.max(episodes.passed, axis=0) - 1
+
+    def reach(self, stays: pl.DataFrame, groups: Ints) -> tuple[Ints, Ints]:
+        """Each stay's row, once for each group of episodes that it may count in, and that group."""
+        firsts = groups[self._lowest[stays["first"].to_numpy()]]
+        counts = groups[self._highest[stays["end"].to_numpy()]] - firsts + 1
+        rows = np.repeat(np.arange(stays.height), counts)
+        return rows, np.arange(len(rows)) - (np.cumsum(counts) - counts - firsts)[rows]
+
+    def weigh(self, stays: Iterable[pl.DataFrame]) -> tuple[Ints, Ints]:
+        """The blocks that some stays reach, and how many reach each."""
+        reached = [self.reach(some, self.of_episode)[1] for some in stays]
+        counts = np.bincount(np.concatenate([self.of_episode[:0], *reached]))
+        return np.flatnonzero(counts), counts[counts > 0]
+
+    def homes(self, engine: Engine, weighed: Iterable[tuple[Ints, Ints]]) -> _Homes:
+        weights = np.zeros(self.of_episode[-1] + 1, np.int64)
+        for blocks, counts in weighed:
+            weights[blocks] += counts
+        share = engine.portion(int(weights.sum()), PARTITION_ROWS)
+        _, of_block = np.unique((np.cumsum(weights) - weights) // share, return_inverse=True)
+        widths = np.maximum(np.bincount(of_block, weights).astype(np.int64) // share, 1)
+        return _Homes(of_block[self.of_episode], np.cumsum(widths) - widths, widths)
 
 
-def _stays(stretch: Stretch, firings: Firings) -> Iterator[pl.DataFrame]:
-    """A window inside the stretch sends only its leaders; one that crosses a cut must send every name."""
-    window, at = firings.window, pl.col("at")
-    if firings.rows.filter(at > stretch.start, at < stretch.end + window).is_empty():
-        return
-    inside = stretch.start + window, max(stretch.end + 1, stretch.start + window)
-    enters, leaves, low, high = pl.col("enters"), pl.col("leaves"), *map(pl.lit, inside)
-    next_block = (enters // window + 1) * window
-    for counted in firings.counted(stretch.cube()):
-        for stays in firings.stays(counted, low, high):
-            for leaders in firings.leaders(stays):
-                yield leaders.select("kind", "name", first="window", end=pl.col("window") + 1, hits="hits")
-        for crossing, since, until in ((enters < low, enters, low), (leaves > high, high, leaves)):
-            rows = counted.filter(crossing)
-            yield from firings.stays(rows, since, pl.min_horizontal(until, next_block))
-            yield from firings.stays(rows, pl.max_horizontal(since, next_block), until)
+def _deal_stays(frames: list[pl.DataFrame], blocks: _Blocks, homes: _Homes) -> Iterator[tuple[int, Dealt]]:
+    if frames:
+        stays = pl.concat(frames)
+        rows, home = blocks.reach(stays, homes.of_episode)
+        hashes = (stays["name"].hash() // 2).cast(pl.Int64).to_numpy()
+        yield from deal(stays[rows], homes.starts[home] + hashes[rows] % homes.widths[home])

@@ -1,36 +1,60 @@
-"""The alert rules, and the one window function that tests them all, on Spark and on Polars."""
+"""The alert rules, and what each counts in each second."""
 
 import math
 from fractions import Fraction
-from functools import reduce
-from operator import or_
-from typing import Any
 
-import narwhals as nw
+import numpy as np
 import polars as pl
 
 from seamline.options import AlertOptions
 from seamline.pipelines.traffic.cube import AS_TEXT, IS_ERROR
+from seamline.pipelines.traffic.reading.hits import Hits
 
-TRAFFIC, ERRORS, FLOOR = "traffic", "errors", "floor"
+TRAFFIC, ERRORS, FLOOR, SLOW, SPIKE = "traffic", "errors", "floor", "slow", "spike"
 # A server may stamp a request with its start, so that a timeout is logged after its window has passed.
-FROM_ARRIVAL = (ERRORS,)
+FROM_ARRIVAL = (ERRORS, SLOW)
+USUAL_SECONDS = 3600  # before its window, that a spike is measured against
+# A column of the rules' cubes: how a hit's latency compares with the limit of `--slow`.
+PACE = "pace"
+UNTIMED, IN_TIME, TOO_SLOW = range(3)
+# The hits that count against a rule on a share. Its rows have their number as `errors`.
+FAULTS = {ERRORS: IS_ERROR, SLOW: pl.col(PACE) == TOO_SLOW}
 COUNTS_SCHEMA = pl.Schema(
     dict.fromkeys(["rule", "scope"], pl.String)
     | dict.fromkeys(["second", "enters", "hits", "errors"], pl.Int64)
 )
-STATES_SCHEMA = pl.Schema(
-    dict.fromkeys(["rule", "scope"], pl.String)
-    | dict.fromkeys(["at", "breached", "hits", "errors", "peak"], pl.Int64)
-)
-_SHORTEST_BLOCK = 3600
-_SHARE_PRECISION = 10**6
+_NANOS = 10**9
 
 
 def rule_names(options: AlertOptions) -> list[str]:
-    """A threshold for each section, host, client or network is a rule named after its scope."""
-    optional = {ERRORS: options.error_share, FLOOR: options.floor, **dict(options.per)}
-    return [TRAFFIC, *(rule for rule, setting in optional.items() if setting is not None)]
+    """A threshold for each value of a field is a rule named after that field."""
+    optional = {ERRORS: options.error_share, FLOOR: options.floor, SLOW: options.slow, SPIKE: options.spike}
+    return [TRAFFIC, *(rule for rule, setting in optional.items() if setting is not None), *dict(options.per)]
+
+
+def rule_fields(options: AlertOptions) -> tuple[str, ...]:
+    """The fields of a hit that the rules look at."""
+    return "status", *dict(options.per), *(["latency"] if options.slow else [])
+
+
+def rule_columns(options: AlertOptions) -> tuple[str, ...]:
+    """What a cube must tell apart for the rules."""
+    return tuple(dict.fromkeys(PACE if name == "latency" else name for name in rule_fields(options)))
+
+
+def with_pace(hits: Hits, options: AlertOptions) -> Hits:
+    pace = np.full(hits.size, UNTIMED)
+    if options.slow:
+        nanos = np.rint(hits.numbers["latency"] * _NANOS)  # so that 250 ms is no more than 0.25 s
+        pace[nanos >= 0] = IN_TIME
+        pace[nanos > round(options.slow.seconds * _NANOS)] = TOO_SLOW
+    return hits._replace(numbers=hits.numbers | {PACE: pace})
+
+
+def scope_of(rule: str) -> pl.Expr:
+    """A hit's scope under `--per`. It is empty where the hit has no value, as with a status of 0."""
+    text = pl.col(rule).cast(pl.String)
+    return (text.replace("0", "") if rule == "status" else text).alias("scope")
 
 
 def hits_in_window(rate: float, options: AlertOptions) -> Fraction:
@@ -52,17 +76,23 @@ def count_seconds(cube: pl.DataFrame, options: AlertOptions, whole_stretch: bool
     quiet scopes and times be left out.
     """
     enters = pl.col("enters") if "enters" in cube.columns else pl.col("second") + 1
-    rows = cube.lazy().with_columns(enters=enters, errors=pl.col("hits") * IS_ERROR)
+    rows = cube.lazy().with_columns(enters=enters, errors=pl.col("hits") * FAULTS[ERRORS])
     totals = pl.col("hits", "errors").sum()
     whole = rows.group_by("second", "enters").agg(totals).with_columns(scope=pl.lit("")).collect().lazy()
     counts = dict.fromkeys(rule_names(options), whole)
+    if options.slow:
+        timed = rows.filter(pl.col(PACE) != UNTIMED)
+        counts[SLOW] = timed.with_columns(errors=pl.col("hits") * FAULTS[SLOW], scope=pl.lit(""))
     for rule in counts.keys() & FROM_ARRIVAL:
-        counts[rule] = whole.with_columns(stay_from(options.window))
-    for scope, _ in options.per:
-        counts[scope] = rows.filter(pl.col(scope) != "").with_columns(scope=scope)
+        counts[rule] = counts[rule].with_columns(stay_from(options.window))
+    for rule, _ in options.per:
+        scope = pl.col(rule) if cube.schema[rule] == pl.Categorical else scope_of(rule)  # which groups faster
+        counts[rule] = rows.select("second", "enters", "hits", "errors", scope=scope).filter(
+            pl.col("scope") != ""
+        )
     margin, second = options.window + 1, pl.col("second")
     near_edge = (second <= second.min() + margin) | (second >= second.max() - margin)
-    for rule, limit in _limits(options).items() if whole_stretch else ():
+    for rule, limit in rate_limits(options).items() if whole_stretch else ():
         counts[rule] = _mark_busy(counts[rule], limit, options.window).filter(near_edge | pl.col("busy"))
     named = [
         frame.group_by("scope", "second", "enters").agg(totals).with_columns(AS_TEXT, rule=pl.lit(rule))
@@ -73,7 +103,7 @@ def count_seconds(cube: pl.DataFrame, options: AlertOptions, whole_stretch: bool
 
 def without_quiet(counts: pl.DataFrame, options: AlertOptions) -> pl.DataFrame:
     """Drop the quiet times of the rules for each scope. The counts must span all of their scopes' time."""
-    limits = _limits(options)
+    limits = rate_limits(options)
     busy = [
         _mark_busy(counts.lazy().filter(rule=rule), limits[rule], options.window).filter("busy")
         for rule, _ in options.per
@@ -83,64 +113,7 @@ def without_quiet(counts: pl.DataFrame, options: AlertOptions) -> pl.DataFrame:
     ).collect()
 
 
-def window_states(
-    counts: nw.LazyFrame[Any], options: AlertOptions, origin: int, first: int, last: int
-) -> nw.LazyFrame[Any]:
-    """Where each rule's state changes, at the times from `first` to `last`.
-
-    A second's hits are added when they enter the window and subtracted when they leave, so a running sum
-    gives the window at just the times when it changes. The sum is partitioned by rule, scope and block of
-    time. Each block opens with the hits that were in the window a second before it, so blocks are
-    independent, and a Tracker joins their seams.
-
-    The counts must reach back to `first - window - 1`. `origin` is the first second ever seen.
-    """
-    size = max(_SHORTEST_BLOCK, 4 * options.window)
-    keys = ["rule", "scope", "block"]
-    at, enters, leaves = nw.col("at"), nw.col("enters"), nw.col("leaves")
-
-    # The floor rule waits until a whole window has been seen.
-    opening = (
-        nw.when(nw.col("rule") == FLOOR)
-        .then(_whole(max(first - 1, origin + options.window)))
-        .otherwise(_whole(first - 1))
-    )
-    stays = counts.with_columns(
-        enters=nw.max_horizontal(enters, opening), leaves=nw.col("second") + options.window + 1
-    ).filter(enters < leaves)
-
-    def change(
-        time: nw.Expr, block: nw.Expr, sign: int, rows: nw.LazyFrame[Any] = stays
-    ) -> nw.LazyFrame[Any]:
-        return rows.select("rule", "scope", nw.col("hits", "errors") * sign, at=time, block=block)
-
-    crossing = stays.filter(enters // size < leaves // size)
-    changes = nw.concat(
-        [
-            change(enters, enters // size, 1),
-            change(leaves, leaves // size, -1),
-            change(leaves // size * size - 1, leaves // size, 1, crossing),
-        ]
-    )
-    windows = (
-        changes.filter(at <= last)
-        .group_by(*keys, "at")
-        .agg(nw.col("hits", "errors").sum())
-        .with_columns(nw.col("hits", "errors").cum_sum().over(*keys, order_by="at"))
-        .with_columns(breached=_breached(options).cast(nw.Int64), level=_level())
-        .with_columns(before=nw.col("breached").shift(1).over(*keys, order_by="at").fill_null(-1))
-    )
-    breached, before = nw.col("breached") == 1, nw.col("before")
-    changed = nw.col("breached") != before
-    runs = windows.with_columns(run=changed.cast(nw.Int64).cum_sum().over(*keys, order_by="at")).with_columns(
-        began=at.min().over(*keys, "run"), peak=nw.col("level").max().over(*keys, "run")
-    )
-    may_fire = breached & (at - nw.col("began") <= options.hold)
-    may_resolve = ~breached & ((before == 1) | ((before == -1) & (nw.col("scope") == "")))
-    return runs.filter(may_fire | may_resolve).select(list(STATES_SCHEMA))
-
-
-def _limits(options: AlertOptions) -> dict[str, int]:
+def rate_limits(options: AlertOptions) -> dict[str, int]:
     """The most hits that a window may hold, for the rules that fire above a rate."""
     rates = ((TRAFFIC, options.threshold), *options.per)
     return {rule: math.floor(hits_in_window(rate, options)) for rule, rate in rates}
@@ -158,29 +131,3 @@ def _mark_busy(counts: pl.LazyFrame, limit: int, window: int) -> pl.LazyFrame:
     busy = pairs.filter(hits > limit).select("scope", "bucket", busy=True)
     both_buckets = pl.concat([busy, busy.with_columns(bucket + 1)]).unique().collect().lazy()
     return bucketed.join(both_buckets, ["scope", "bucket"], "left")
-
-
-def _breached(options: AlertOptions) -> nw.Expr:
-    hits = nw.col("hits")
-    tests = {rule: hits > limit for rule, limit in _limits(options).items()}
-    if options.floor is not None:
-        tests[FLOOR] = hits < math.ceil(hits_in_window(options.floor, options))
-    if options.error_share is not None:
-        share = Fraction(str(options.error_share)).limit_denominator(_SHARE_PRECISION)
-        too_many = nw.col("errors") * share.denominator > hits * share.numerator
-        tests[ERRORS] = too_many & (hits >= options.error_min_hits)
-    return reduce(or_, [(nw.col("rule") == rule) & test for rule, test in tests.items()])
-
-
-def _level() -> nw.Expr:
-    """What a rule's peak is the most of: hits, errors, or the lack of hits."""
-    rule, hits = nw.col("rule"), nw.col("hits")
-    return (
-        nw.when(rule == ERRORS)
-        .then(nw.col("errors"))
-        .otherwise(nw.when(rule == FLOOR).then(hits * -1).otherwise(hits))
-    )
-
-
-def _whole(number: int) -> nw.Expr:
-    return nw.lit(number, nw.Int64())

@@ -7,7 +7,6 @@ negative, so the stays of one window less those of another give what rose most.
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from seamline.kernels.compiled import inline, kernel
 from seamline.kernels.order import stable_order
@@ -24,26 +23,27 @@ class Changes(NamedTuple):
     hits: Ints
 
 
-def window_leaders(stays: pl.DataFrame, most: int) -> pl.DataFrame:
-    """From `name, first, end, hits` to `window, name, hits`, for the `most` highest sums above zero.
+class Stays(NamedTuple):
+    names: Ints
+    firsts: Ints
+    ends: Ints
+    hits: Ints
 
-    Each window's rows are in order of falling hits, and then of name.
-    """
-    if stays.is_empty():
-        return pl.DataFrame(schema={"window": pl.Int64, "name": pl.String, "hits": pl.Int64})
-    texts = stays["name"].cast(pl.String)
-    names = texts.rank("dense").cast(pl.Int64).to_numpy() - 1
-    examples = ints(int(names.max()) + 1)
-    examples[names] = np.arange(len(names))
-    windows = np.concatenate([stays["first"].to_numpy(), stays["end"].to_numpy()])
-    hits, order = stays["hits"].to_numpy(), stable_order(windows)
+
+def window_leaders(stays: Stays, most: int) -> Changes:
+    """For each window, the `most` highest sums above zero, in order of falling hits and then of name."""
+    is_inside = stays.firsts < stays.ends
+    names, firsts, ends, hits = (column[is_inside] for column in stays)
+    if not len(names):
+        return Changes(names, names, names)
+    windows = np.concatenate([firsts, ends])
+    order = stable_order(windows)
     changes = Changes(windows[order], np.tile(names, 2)[order], np.concatenate([hits, -hits])[order])
-    room = most * int(changes.windows[-1] - changes.windows[0])
+    room, leaves = most * int(changes.windows[-1] - changes.windows[0]), int(names.max()) + 1
     found = Changes(ints(room), ints(room), ints(room))
     # A tournament: node n holds the winner of nodes 2n and 2n + 1, and the names are the leaves.
-    count = _slide(changes, most, np.zeros(len(examples), np.int64), ints(2 * len(examples)), found)
-    leading = texts.gather(examples[found.names[:count]]) + ""  # a copy, which frees the other names
-    return pl.DataFrame({"window": found.windows[:count], "name": leading, "hits": found.hits[:count]})
+    count = _slide(changes, most, np.zeros(leaves, np.int64), ints(2 * leaves), found)
+    return Changes(*(column[:count].copy() for column in found))
 
 
 @kernel

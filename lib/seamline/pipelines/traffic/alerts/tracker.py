@@ -3,18 +3,20 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-import narwhals as nw
 import polars as pl
 
-from seamline.options import AlertOptions, TrafficOptions
-from seamline.pipelines.traffic.alerts.culprits import with_tops
-from seamline.pipelines.traffic.alerts.rules import COUNTS_SCHEMA, FLOOR, count_seconds, window_states
-from seamline.pipelines.traffic.tables import SCHEMAS, TOPS, as_time
+from seamline.options import AlertOptions
+from seamline.pipelines.traffic.alerts.windows import Tests
+from seamline.pipelines.traffic.tables import as_time
 
 FIRING, RESOLVED = "firing", "resolved"
-_SCHEMA = {name: kind for name, kind in SCHEMAS["alerts"].items() if name not in TOPS.values()} | {
-    "at": pl.Int64()
-}
+ONGOING = "ongoing"  # a row on an alert that has not resolved. No table has these.
+# `fired` and `peak_at` are the times of the windows that the culprits are sought in.
+_SCHEMA = pl.Schema(
+    {"at": pl.Int64}
+    | dict.fromkeys(["rule", "scope", "state"], pl.String)
+    | dict.fromkeys(["hits", "errors", "duration", "peak", "fired", "peak_at"], pl.Int64)
+)
 
 Row = tuple[Any, ...]
 
@@ -27,6 +29,7 @@ class Breach:
     scope: str
     began: int
     peak: int
+    peak_at: int  # when the peak was first reached
     hits: int
     errors: int
     fired: bool = False
@@ -39,28 +42,39 @@ class Tracker:
     options: AlertOptions
     breaches: dict[tuple[str, str], Breach] = field(default_factory=dict)
 
-    def advance(self, states: pl.DataFrame, last: int) -> pl.DataFrame:
-        """The alerts up to and including `last`, in order, without their culprits."""
+    def advance(self, states: pl.DataFrame, tests: Tests) -> pl.DataFrame:
+        """The alerts of those tests, in order, without their culprits."""
         alerts: list[Row] = []
-        for rule, scope, at, breached, hits, errors, peak in states.sort("at").iter_rows():
+        for rule, scope, at, breached, hits, errors, peak, peak_at in states.sort("at").iter_rows():
             breach = self.breaches.get((rule, scope))
             if breach:
                 alerts += self._fire(breach, at - 1)
             if breached:
-                breach = self.breaches.setdefault((rule, scope), Breach(rule, scope, at, peak, hits, errors))
-                breach.peak, breach.hits, breach.errors = max(breach.peak, peak), hits, errors
+                breach = breach or Breach(rule, scope, at, peak, peak_at, hits, errors)
+                self.breaches[rule, scope], breach.hits, breach.errors = breach, hits, errors
+                if (peak, -peak_at) > (breach.peak, -breach.peak_at):
+                    breach.peak, breach.peak_at = peak, peak_at
             elif breach:
                 del self.breaches[rule, scope]
                 if breach.fired:
-                    alerts.append(self._resolved(breach, at, hits, errors))
+                    alerts.append(self._summary(breach, RESOLVED, at, hits, errors))
         for breach in self.breaches.values():
-            alerts += self._fire(breach, last)
+            alerts += self._fire(breach, tests.last_of(breach.rule))
         return _as_table(alerts)
+
+    def ongoing(self, tests: Tests) -> pl.DataFrame:
+        """The duration and peak so far of each alert that is firing."""
+        fired = [breach for breach in self.breaches.values() if breach.fired]
+        return _as_table([self._summary(one, ONGOING, tests.last_of(one.rule), None, None) for one in fired])
+
+    def open_episodes(self) -> pl.DataFrame:
+        """The windows that later rows will look at, also of the breaches that have yet to fire."""
+        return _as_table([self._summary(one, ONGOING, 0, None, None) for one in self.breaches.values()])
 
     def abandon(self, at: int) -> pl.DataFrame:
         """Resolve all that is firing, since no later window will be tested."""
         fired, self.breaches = [breach for breach in self.breaches.values() if breach.fired], {}
-        return _as_table([self._resolved(breach, at, 0, 0) for breach in fired])
+        return _as_table([self._summary(breach, RESOLVED, at, 0, 0) for breach in fired])
 
     def save(self) -> list[dict[str, Any]]:
         """The state, fit for JSON."""
@@ -75,28 +89,13 @@ class Tracker:
         if breach.fired or due > now:
             return []
         breach.fired = True
-        return [(due, breach.rule, breach.scope, FIRING, breach.hits, breach.errors, None, None)]
+        return [(due, breach.rule, breach.scope, FIRING, breach.hits, breach.errors, None, None, due, None)]
 
-    def _resolved(self, breach: Breach, at: int, hits: int, errors: int) -> Row:
-        duration = at - breach.began - self.options.hold
-        return at, breach.rule, breach.scope, RESOLVED, hits, errors, duration, abs(breach.peak)
+    def _summary(self, breach: Breach, state: str, at: int, hits: int | None, errors: int | None) -> Row:
+        fired = breach.began + self.options.hold
+        course = at - fired, abs(breach.peak), fired, breach.peak_at
+        return at, breach.rule, breach.scope, state, hits, errors, *course
 
 
 def _as_table(alerts: list[Row]) -> pl.DataFrame:
     return pl.DataFrame(alerts, _SCHEMA, orient="row").sort("at", "rule", "scope").with_columns(as_time("at"))
-
-
-def alerts_of(
-    cube: pl.DataFrame, tracker: Tracker, options: TrafficOptions, origin: int, first: int, last: int
-) -> pl.DataFrame:
-    """The `alerts` rows at the times from `first` to `last`, for a cube that is in memory.
-
-    The cube must reach back to `first - window - 1`. `origin` is the first second ever seen.
-    """
-    seen = count_seconds(cube, options.alerts)
-    if options.alerts.floor is not None:  # its first window is tested even if it has no hit
-        nothing = pl.DataFrame([(FLOOR, "", origin, origin + 1, 0, 0)], COUNTS_SCHEMA, orient="row")
-        seen = pl.concat([seen, nothing])
-    counts = nw.from_native(seen.lazy())
-    states = window_states(counts, options.alerts, origin, first, last).to_native().collect()
-    return with_tops(tracker.advance(states, last), cube, options.alerts.window, options.top)

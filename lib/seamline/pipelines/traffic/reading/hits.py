@@ -57,7 +57,9 @@ class Reading:
         return tuple(self.field(name) for name in (*FIELDS, *self.options.added) if name in names)
 
     def field(self, name: str) -> HitField:
-        return FIELDS.get(name) or HitField(name, FieldType.LABEL, source="client")
+        if name in self.options.added:
+            return HitField(name, FieldType.LABEL, source="client")
+        return FIELDS.get(name) or HitField(name, FieldType.COUNT)  # which a result works out for itself
 
     def labels(self, name: str, rows: Ints) -> pl.Series:
         """The values of `network` or of an added field, from their numbers in hits."""
@@ -75,14 +77,13 @@ class Reading:
     def relied_on(self) -> dict[str, str]:
         """The fields that a log may lack and an option is useless without, each with such an option."""
         rules, lists = self.options.alerts, self.lists
-        scopes = dict(rules.per)
         uses = [
             ("status", "--error-share", rules.error_share is not None),
-            ("host", "--per host", "host" in scopes),
-            ("client", "--per client", "client" in scopes),
+            ("latency", "--slow", rules.slow is not None),
             ("client", "--networks", lists.networks is not None),
             ("client", "--exclude", lists.exclude is not None),
         ]
+        uses += [(self.field(name).source or name, f"--per {name}", True) for name, _ in rules.per]
         uses += [("client", f"--add {name}", True) for name in lists.added]
         uses += [
             (self.field(one.field).source or one.field, f"--where {one}", True) for one in self.conditions
@@ -134,10 +135,6 @@ def admit(hits: Hits, reading: Reading, tally: Tally) -> Hits:
         failing = ~meets(condition, values)[rows]
         _exclude(failing & is_in_time(hits), "unmet", tally)
         hits = _without(hits, failing)
-    if reading.sees_past_bounds:
-        # One hit after `--until` shows that the log goes on, so that the rules are tested up to then.
-        later = hits.numbers["side"] == _AFTER
-        hits = _without(hits, later & (np.cumsum(later) > 1))
     for needed in reading.needed:
         _derive(hits, needed, reading)
     sizes = hits.numbers["bytes"][is_in_time(hits)] if reading.sees_past_bounds else hits.numbers["bytes"]
@@ -171,6 +168,11 @@ def _derive(hits: Hits, field: HitField, reading: Reading) -> None:
 def is_in_time(hits: Hits) -> Array:
     """Which hits are from `--since` up to `--until`."""
     return hits.numbers["side"] == _WITHIN if "side" in hits.numbers else np.ones(hits.size, np.bool_)
+
+
+def is_too_late(hits: Hits) -> Array:
+    """Which hits are from `--until` on."""
+    return hits.numbers["side"] == _AFTER if "side" in hits.numbers else np.zeros(hits.size, np.bool_)
 
 
 def _bounded(hits: Hits, reading: Reading, tally: Tally) -> Hits:

@@ -1,7 +1,8 @@
 """The first step of the pipeline: every file's head is proven, and then tasks read splits into hits."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import NamedTuple
 
 from seamline.engines.base import MIB, Engine, Parts
@@ -31,6 +32,10 @@ class Parsed:
     rejected: Sequence[bytes] = ()
 
 
+# Reads the inputs: all of them, or for some parts the chunks that an earlier reading numbered so.
+Parse = Callable[[Reading, Mapping[int, Collection[int]] | None], Parts[Parsed]]
+
+
 class Opened(NamedTuple):
     """What a file's head shows. At most one of the last three is set."""
 
@@ -43,10 +48,21 @@ class Opened(NamedTuple):
 
 
 def parse_files(engine: Engine, sources: Sequence[Source], reading: Reading) -> Parts[Parsed]:
+    return open_files(engine, sources, reading)(reading, None)
+
+
+def open_files(engine: Engine, sources: Sequence[Source], reading: Reading) -> Parse:
+    """A way to read the files, in the same parts and chunks whichever fields a reading asks for."""
     opened = _open_all(engine, sources, reading)
     tasks = plan_splits(engine, sources, lambda index: opened[index].needs_order, _SPLIT_BYTES)
     work = [[(split, opened[split.input]) for split in splits] for splits in tasks]
-    return engine.spread(work).flat_map(lambda splits: _parse_splits(splits, reading))
+
+    def parse(wanted: Reading, chosen: Mapping[int, Collection[int]] | None) -> Parts[Parsed]:
+        chunks = dict.fromkeys(range(len(work))) if chosen is None else chosen
+        own = engine.spread([(work[part], numbers) for part, numbers in chunks.items()])
+        return own.flat_map(lambda task: _parse_splits(*task, wanted))
+
+    return parse
 
 
 def _open_all(engine: Engine, sources: Sequence[Source], reading: Reading) -> list[Opened]:
@@ -113,12 +129,22 @@ def _records(split: Split, by_objects: bool) -> Iterator[Spans]:
         yield from (chunk.lines() for chunk in split.chunks())
 
 
-def _parse_splits(splits: Sequence[tuple[Split, Opened]], reading: Reading) -> Iterator[Parsed]:
+def _parse_splits(
+    splits: Sequence[tuple[Split, Opened]], chosen: Collection[int] | None, reading: Reading
+) -> Iterator[Parsed]:
+    numbers, last = count(), max(chosen or (), default=None)
     for split, opened in splits:
         parser = Parser(split.source.name, reading, opened.learnt)
         for lines in () if opened.skipped_as else _records(split, opened.is_export):
+            number = next(numbers)
+            is_chosen = chosen is None or number in chosen
+            if not (is_chosen or opened.needs_order):
+                continue
             tally, rejected = Tally(split.input), list[bytes]()
             hits = parser.parse(lines, tally, rejected)
             if opened.is_export:
                 tally.rejects = [reject._replace(line=-1) for reject in tally.rejects]
-            yield Parsed(hits, tally, rejected)
+            if is_chosen:
+                yield Parsed(hits, tally, rejected)
+            if number == last:
+                return

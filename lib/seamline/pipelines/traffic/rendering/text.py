@@ -4,8 +4,9 @@ import polars as pl
 
 from seamline.errors import inert
 from seamline.options import TrafficOptions
-from seamline.pipelines.traffic.alerts.rules import ERRORS, FLOOR, TRAFFIC
+from seamline.pipelines.traffic.alerts.rules import ERRORS, FLOOR, SLOW, SPIKE
 from seamline.pipelines.traffic.cube import IS_ERROR, MOST_SUMMED, NONE
+from seamline.pipelines.traffic.rendering.closing import Closing
 from seamline.pipelines.traffic.tables import TOPS, as_seconds, as_time, start_of
 
 _BUSIEST = 3  # clients, networks and hosts in a report
@@ -15,6 +16,9 @@ _CONTROLS = [
     chr(code) for code in (*range(0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A))
 ]
 _SPELLED = {control: "\\t" if control == "\t" else inert(control) for control in _CONTROLS}
+_PROBLEMS = {ERRORS: "High error share", FLOOR: "Low traffic", SLOW: "High latency", SPIKE: "Traffic spike"}
+_SUBJECTS = {ERRORS: "Error share", SLOW: "Latency", SPIKE: "Traffic after a spike"}
+_EXTREMES = {ERRORS: "peak errors", FLOOR: "fewest hits", SLOW: "peak slow hits"}
 _SUMS = pl.col("hits", "bytes", "errors").sum()
 # The order of the lines of one moment.
 _HEADING, _SECTIONS, _MORE, _WHO, _LATE, _ALERTS = 0, 1, 2, 3, 8, 9
@@ -29,7 +33,7 @@ def report_lines(cube: pl.DataFrame, alerts: pl.DataFrame, options: TrafficOptio
     pieces = _reports(cube, options) if cube.height else []
     if alerts.height:
         announced = alerts.lazy().with_columns(start=as_seconds("at") - options.interval)
-        pieces.append(_lines(announced, _ALERTS, pl.concat_str(alert_sentence(), _alert_details())))
+        pieces.append(_lines(announced, _ALERTS, alert_text()))
     return pieces
 
 
@@ -54,28 +58,45 @@ def as_text(pieces: list[pl.LazyFrame]) -> bytes:
 
 def alert_sentence() -> pl.Expr:
     """One line for each row of `alerts`."""
-    rule, at = pl.col("rule"), _clock(pl.col("at"))
-    scope = (
-        pl.when(pl.col("scope") != "")
-        .then(pl.format(" for {} {}", rule, _name("scope")))
-        .otherwise(pl.lit(""))
-    )
-    problem = rule.replace_strict({ERRORS: "High error share", FLOOR: "Low traffic"}, default="High traffic")
-    subject = rule.replace_strict({ERRORS: "Error share", TRAFFIC: "Traffic"}, default="Traffic")
-    errors = pl.when(rule == ERRORS).then(pl.format(", errors = {}", "errors")).otherwise(pl.lit(""))
+    rule, at, state = pl.col("rule"), _clock(pl.col("at")), pl.col("state")
+    scope = pl.when(pl.col("scope") != "").then(pl.format(" for {} {}", rule, _name("scope")))
+    faults = rule.replace_strict({ERRORS: "errors", SLOW: "slow"}, default=None, return_dtype=pl.String)
+    counts = _joined(pl.format("hits = {}", "hits"), pl.format(", {} = {}", faults, "errors"))
+    problem = _joined(rule.replace_strict(_PROBLEMS, default="High traffic"), scope)
+    subject = _joined(rule.replace_strict(_SUBJECTS, default="Traffic"), scope)
     return (
-        pl.when(pl.col("state") == "firing")
-        .then(
-            pl.format(
-                "{}{} generated an alert - hits = {}{}, triggered at {}", problem, scope, "hits", errors, at
-            )
-        )
-        .otherwise(
-            pl.format(
-                "{}{} returned to normal - hits = {}{}, recovered at {}", subject, scope, "hits", errors, at
-            )
-        )
+        pl.when(state == "firing")
+        .then(pl.format("{} generated an alert - {}, triggered at {}", problem, counts, at))
+        .when(state == "resolved")
+        .then(pl.format("{} returned to normal - {}, recovered at {}", subject, counts, at))
+        .otherwise(pl.format("{} is still firing at {}", problem, at))
     )
+
+
+def alert_text() -> pl.Expr:
+    """The sentence, and under it the causes and then the other details."""
+    lists = {"causes:": "causes"} | {f"top {kind}s:": column for kind, column in TOPS.items()}
+    details = [
+        pl.when(pl.col(column) != "").then(pl.format(f"\n  {label:13} {{}}", spelled_out(pl.col(column))))
+        for label, column in lists.items()
+    ]
+    extreme = pl.col("rule").replace_strict(_EXTREMES, default="peak hits")
+    so_far = pl.when(pl.col("state") == "resolved").then(pl.lit("")).otherwise(pl.lit(" so far"))
+    course = pl.format("\n  lasted {} s{}, {} = {}", "duration", so_far, extreme, "peak")
+    return _joined(alert_sentence(), *details, course)
+
+
+def closing_text(closing: Closing) -> bytes:
+    """The alerts that are still firing, and a total. A run with nothing to show has neither."""
+    totals, ongoing = closing
+    if not (totals.hits or totals.fired or ongoing.height):
+        return b""
+    sums = pl.DataFrame([totals], dict.fromkeys(totals._fields, pl.Int128), orient="row")
+    hits = _counted(pl.col("hits"), "hit")
+    traffic = pl.format("{}, {}, {} 5xx", hits, _size(), _error_share()) if totals.hits else hits
+    total = pl.format("Total: {}; {} fired", traffic, _counted(pl.col("fired"), "alert"))
+    lines = [*ongoing.select(alert_text()).to_series(), sums.select(total).item()]
+    return "".join(f"{line}\n" for line in lines).encode()
 
 
 def spelled_out(text: pl.Expr) -> pl.Expr:
@@ -83,18 +104,8 @@ def spelled_out(text: pl.Expr) -> pl.Expr:
     return text.str.replace_many(_SPELLED)
 
 
-def _alert_details() -> pl.Expr:
-    tops = [
-        pl.when(pl.col(column) != "").then(
-            pl.format(f"\n  top {kind + 's:':9} {{}}", spelled_out(pl.col(column)))
-        )
-        for kind, column in TOPS.items()
-    ]
-    extreme = pl.col("rule").replace_strict(
-        {ERRORS: "peak errors", FLOOR: "fewest hits"}, default="peak hits"
-    )
-    summary = pl.format("\n  lasted {} s, {} = {}", "duration", extreme, "peak")
-    return pl.concat_str(*tops, summary, ignore_nulls=True)
+def _joined(*texts: pl.Expr) -> pl.Expr:
+    return pl.concat_str(texts, ignore_nulls=True)
 
 
 def _reports(cube: pl.DataFrame, options: TrafficOptions) -> list[pl.LazyFrame]:
