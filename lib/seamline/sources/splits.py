@@ -77,7 +77,7 @@ class Split:
                 if stop is not None and (last := _after_newline(data, max(stop - 1 - offset, start), filled)):
                     end, finished = last, True
                 if filled > MAX_LINE and (_after_newline(data, start, filled) or filled) - start > MAX_LINE:
-                    line = _line_at(source, offset + start)
+                    line = line_at(source, offset + start)
                     raise SeamlineError(
                         f"{source.name}:{line}: the line is longer than {MAX_LINE // MIB} MiB"
                     )
@@ -145,7 +145,7 @@ def _after_last_line(data: Bytes, start: int, end: int) -> int:
     return start
 
 
-def _line_at(source: Source, offset: int) -> int:
+def line_at(source: Source, offset: int) -> int:
     line = 1
     with source.open() as stream:
         while offset > 0 and (content := stream.read(min(offset, CHUNK_BYTES))):

@@ -15,6 +15,8 @@ from seamline.options import ListOptions, Operation
 from seamline.pipelines.ranges import algebra
 from seamline.pipelines.ranges.flatten import flatten
 from seamline.pipelines.ranges.lookup import join as lookup
+from seamline.pipelines.ranges.lookup.inputs import read_table
+from seamline.pipelines.ranges.options import LookupOptions
 from seamline.pipelines.ranges.questions.compare import compare
 from seamline.pipelines.ranges.reading.finding import find_inputs
 from seamline.pipelines.ranges.reading.inputs import RangeLists
@@ -158,12 +160,13 @@ def test_lookup_keeps_order_by_either_join(engine, folder, broadcast):
     random.Random(0).shuffle(addresses)
     (folder / "addresses").write_text("\n".join(addresses))
     engine.grain = 1e-4
-    join = lookup.RangeJoin.prepare(read(engine, folder, lists, True), broadcast)
+    join = lookup.RangeJoin.prepare(read(engine, folder, lists, True), broadcast=broadcast)
     expected = [(address, oracle.lookup(lists, address)) for address in addresses]
-    tables = join.label_files(find_sources([str(folder / "addresses")]), None).collect()
-    assert pl.concat(tables).select("address", "label").rows() == expected
+    batches, _ = read_table(engine, find_sources([str(folder / "addresses")]), LookupOptions())
+    found = join.over_batches(batches).collect()
+    assert [row for own in found for row in own.own.with_columns(own.added["label"]).rows()] == expected
     frame = engine.spread([pl.DataFrame({"ip": addresses})]).frame(pl.Schema({"ip": pl.String}))
-    labelled = join.label_frame(frame, "ip", "label")
+    labelled = join.over_frame(frame, "ip", notes_strangers=True)
     assert sorted(pl.concat(engine.rows(labelled).collect()).rows()) == sorted(expected)
     if engine.name == "spark":
         plan = labelled.to_native()._jdf.queryExecution().executedPlan().toString()

@@ -12,7 +12,7 @@ import pytest
 
 import seamline
 from seamline.kernels.columns import to_column
-from seamline.pipelines.ranges import lookup
+from seamline.pipelines.ranges.lookup import join as lookup
 from seamline.pipelines.ranges.reading.typed import as_addresses
 
 NARROW, WIDE = ["10.0.0.4", "192.168.0.1"], ["2001:db8::", "fe80::1"]

@@ -14,8 +14,12 @@ _PATH = click.Path(readable=False)
 
 @click.command()
 @click.argument("addresses", type=_PATH, default="-")
+@click.option("--networks", metavar="INPUT", multiple=True, help="The ranges that give the label. Repeats.")
 @click.option(
-    "--networks", metavar="INPUT", multiple=True, required=True, help="The labelled ranges. Repeats."
+    "--add",
+    metavar="NAME=INPUT",
+    multiple=True,
+    help="Keep the columns of ADDRESSES, and add one with what INPUT says. Repeats.",
 )
 @click.option(
     "--column", metavar="NAME|NUMBER", help="The column of ADDRESSES to look up. Default: found in the file."
@@ -26,6 +30,7 @@ _PATH = click.Path(readable=False)
 def lookup(
     addresses: str,
     networks: tuple[str, ...],
+    add: tuple[str, ...],
     column: str | None,
     lists: ListOptions,
     skip: tuple[str, ...],
@@ -34,14 +39,21 @@ def lookup(
 ) -> None:
     """Label each address with the narrowest range that holds it.
 
+    ADDRESSES is a list, or a table in CSV, JSON lines or Parquet.
+
     \b
-    Example:
+    Examples:
       seamline ranges lookup clients.txt --networks offices.csv --networks cloud-ranges.json
+      seamline ranges lookup flows.csv --column src --add 'country=City.mmdb#country.iso_code'
     """
     from seamline.cli.caller import caller
     from seamline.pipelines.ranges.lookup.run import run_lookup
 
-    run_lookup([addresses], networks, LookupOptions(lists, column, skip=skip), caller(output, engine))
+    added: dict[str, list[str]] = {}
+    for name, _, given in (text.partition("=") for text in add):
+        added.setdefault(name, []).extend([given] if given else [])
+    asked = LookupOptions(lists, column, skip=skip, add=added)
+    run_lookup([addresses], networks, asked, caller(output, engine))
 
 
 @click.command()

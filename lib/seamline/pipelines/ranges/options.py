@@ -1,8 +1,10 @@
 """The options of the range jobs."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from string import Formatter
+from typing import Any
 
 from seamline.errors import UsageError
 from seamline.options import ListOptions, Operation
@@ -111,3 +113,10 @@ class LookupOptions:
     column: str | None = None  # that holds the addresses
     into: str = "label"
     skip: tuple[str, ...] = ()
+    add: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # the inputs behind each new column
+
+    def __post_init__(self) -> None:
+        for name, inputs in self.add.items():
+            require(
+                bool(name and inputs), "write --add as NAME=INPUT, as in country=City.mmdb#country.iso_code"
+            )

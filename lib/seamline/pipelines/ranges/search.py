@@ -23,6 +23,9 @@ class Addresses(NamedTuple):
     high: Ints
     low: Ints
 
+    def take(self, rows: Ints | slice) -> "Addresses":
+        return Addresses(self.families[rows], self.high[rows], self.low[rows])
+
 
 def parse_addresses(texts: Spans, integers: bool = False) -> Addresses:
     addresses = Addresses(np.empty(texts.size, np.uint8), ints(texts.size), ints(texts.size))

@@ -1,36 +1,66 @@
 """The range join: a small table goes to every task, and a big one is co-partitioned with the addresses."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
 import polars as pl
 
-from seamline.destinations.base import Output
-from seamline.engines.base import Engine, PartedKernel, Parts, TableKernel
-from seamline.errors import UsageError, notes
+from seamline.engines.base import Engine, PartedKernel, Parts
+from seamline.errors import notes
 from seamline.kernels import points
-from seamline.kernels.columns import to_spans
 from seamline.kernels.order import groups
-from seamline.kernels.text import Ints, Spans
+from seamline.kernels.text import Ints
 from seamline.pipelines.ranges.cuts import AddressCuts
 from seamline.pipelines.ranges.flatten import flatten_partitions
+from seamline.pipelines.ranges.lookup.batches import Batch
+from seamline.pipelines.ranges.model import LABEL
 from seamline.pipelines.ranges.networks import Networks
-from seamline.pipelines.ranges.reading.address_files import address_shape, read_addresses
-from seamline.pipelines.ranges.reading.from_text import is_spreadsheet
 from seamline.pipelines.ranges.reading.inputs import RangeLists
-from seamline.pipelines.ranges.reading.typed import entry_texts, require_address_type
-from seamline.pipelines.ranges.recognising.columns import is_range_name
+from seamline.pipelines.ranges.reading.typed import column_addresses
 from seamline.pipelines.ranges.seams import Swept
-from seamline.pipelines.ranges.search import NOT_ADDRESS, parse_addresses
-from seamline.sources.files import Source
-from seamline.sources.splits import Split, plan_splits
+from seamline.pipelines.ranges.search import Addresses
 
 BROADCAST_RANGES = 2_000_000
-STRANGERS = "not_addresses"
+_HOME_BATCHES = 64  # that one task puts together again with their answers
+
+_Key = tuple[int, int]  # a batch's part, and its place there
+_Finder = Callable[[Addresses], pl.DataFrame]
+
+
+class _Question(NamedTuple):
+    key: _Key
+    rows: Ints
+    addresses: Addresses
+
+
+class _Answer(NamedTuple):
+    rows: Ints
+    found: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class _Attributes:
+    """The columns that one table adds. With `into` it is the one label, which is empty and not null."""
+
+    listed: pl.Schema
+    into: str | None
+
+    @property
+    def schema(self) -> pl.Schema:
+        return pl.Schema({self.into: pl.String}) if self.into else self.listed
+
+    def finder(self, partitions: list[Swept]) -> _Finder:
+        return partial(self._find, Networks.of([swept.ranges for swept in partitions], self.listed))
+
+    def _find(self, networks: Networks, addresses: Addresses) -> pl.DataFrame:
+        codes = networks.search(addresses)
+        return networks.names(codes).to_frame(self.into) if self.into else networks.values(codes)
 
 
 @dataclass(frozen=True)
@@ -38,72 +68,49 @@ class RangeJoin:
     engine: Engine
     table: Parts[Swept]
     cuts: AddressCuts
-    networks: Networks | None  # the whole table, if it is small enough to broadcast
+    attributes: _Attributes
+    find: _Finder | None  # over the whole table, if it is small enough to broadcast
 
     @classmethod
-    def prepare(cls, lists: RangeLists, broadcast: bool | None = None) -> "RangeJoin":
+    def prepare(
+        cls, lists: RangeLists, into: str | None = LABEL, broadcast: bool | None = None
+    ) -> "RangeJoin":
         swept, cuts = flatten_partitions(lists)
         # Flattening at most doubles the ranges, and threads share one copy of any size.
         if broadcast is None:
             broadcast = lists.engine.name == "local" or lists.counts["ranges"] <= BROADCAST_RANGES
-        networks = Networks.of([partition.ranges for partition in swept.collect()]) if broadcast else None
-        return cls(lists.engine, swept, cuts, networks)
-
-    def label_files(self, sources: Sequence[Source], column: str | None) -> Parts[pl.DataFrame]:
-        """Tables of `address`, `label` and `valid`, in input order."""
-        shapes = [address_shape(source, (column,) if column else ()) for source in sources]
-        tasks = plan_splits(self.engine, sources, lambda index: is_spreadsheet(sources[index], shapes[index]))
-        splits: Parts[Split] = self.engine.spread(tasks).flat_map(iter)
-        addresses = splits.flat_map(lambda split: read_addresses(split, shapes[split.input]))
-        integers = bool(shapes) and all(shape.grammar.integers for shape in shapes)
-        if self.networks:
-            return addresses.map(partial(_label, self.networks, integers))
-        labelled = self._co_partition(addresses.transform(_number), integers)
-        return (
-            labelled.flat_map(_send_home)
-            .shuffle(len(tasks))
-            .transform(lambda _, tables: [pl.concat(tables).sort("row")])
+        attributes = _Attributes(lists.schema or pl.Schema({LABEL: pl.String}), into)
+        return cls(
+            lists.engine, swept, cuts, attributes, attributes.finder(swept.collect()) if broadcast else None
         )
 
-    def label_frame(self, frame: nw.LazyFrame[Any], column: str | None, into: str) -> nw.LazyFrame[Any]:
-        schema = frame.collect_schema()
-        column = address_column(schema.names(), column)
-        require_address_type(column, schema[column])
-        added = pl.Schema({into: pl.String})
-        if self.networks:
-            return self.engine.derive(frame, column, added, partial(_label_column, into, self.networks))
-        build = partial(_labeller, into)
+    def over_batches(self, batches: Parts[Batch]) -> Parts[Batch]:
+        """The same batches in the same order, with this table's columns added."""
+        if find := self.find:
+            return batches.map(lambda batch: batch.adding(find(batch.addresses)))
+        numbered, parts = batches.transform(_number).keep(lambda item: item[0][0])
+        homes = {part: -(-count // _HOME_BATCHES) for part, count in Counter(parts).items()}
+        first_homes = dict(zip(homes, accumulate(homes.values(), initial=0), strict=False))
+        questions = self.engine.chain([self._addressed(), numbered.flat_map(partial(_ask, self.cuts))])
+        answers = questions.shuffle(len(self.cuts)).transform(partial(_answer, self.attributes))
+        going_home = self.engine.chain([numbered, answers]).map(partial(_send_home, first_homes))
+        return going_home.shuffle(sum(homes.values())).transform(_reunite)
+
+    def over_frame(self, frame: nw.LazyFrame[Any], column: str, notes_strangers: bool) -> nw.LazyFrame[Any]:
+        attributes = self.attributes
+
+        def build(partitions: list[Swept]) -> Callable[[pl.Series], pl.DataFrame]:
+            return partial(_of_column, attributes.finder(partitions), notes_strangers)
+
+        if self.find:
+            return self.engine.derive(
+                frame, column, attributes.schema, partial(_of_column, self.find, notes_strangers)
+            )
         kernel = PartedKernel(partial(_route, self.cuts), self._addressed(), len(self.cuts), build)
-        return self.engine.derive(frame, column, added, kernel)
+        return self.engine.derive(frame, column, attributes.schema, kernel)
 
     def _addressed(self) -> Parts[tuple[int, Any]]:
         return self.table.map(lambda swept: (swept.part, swept))
-
-    def _co_partition(self, addresses: Parts[pl.DataFrame], integers: bool) -> Parts[pl.DataFrame]:
-        sent = addresses.flat_map(partial(_by_range, self.cuts, integers))
-        both = self.engine.chain([self._addressed(), sent])
-        return both.shuffle(len(self.cuts)).transform(partial(_label_partition, integers))
-
-
-def address_column(names: list[str], column: str | None) -> str:
-    candidates = names if len(names) == 1 else [name for name in names if is_range_name(str(name))]
-    candidates = [column] if column else candidates
-    if len(candidates) != 1 or candidates[0] not in names:
-        raise UsageError(f"name the column of addresses with column=, one of {', '.join(map(repr, names))}")
-    return candidates[0]
-
-
-def addresses_output(name: str, tables: Parts[pl.DataFrame], into: str) -> Output:
-    """`tables` are those of `label_files`."""
-    if into == "address":
-        raise UsageError("the addresses come back in the column 'address', so into= needs another name")
-    return Output(
-        name,
-        tables,
-        lambda table: table.select("address", pl.col("label").alias(into)),
-        lambda: pl.Schema({"address": pl.String, into: pl.String}),
-        count=lambda table: {STRANGERS: int((~table["valid"]).sum())},
-    )
 
 
 def note_strangers(count: int) -> None:
@@ -113,51 +120,61 @@ def note_strangers(count: int) -> None:
         )
 
 
-def _label(networks: Networks, integers: bool, table: pl.DataFrame) -> pl.DataFrame:
-    codes = networks.find(to_spans(table["address"]), integers)
-    return table.with_columns(label=networks.names(codes), valid=codes != NOT_ADDRESS)
+def _of_column(find: _Finder, notes_strangers: bool, column: pl.Series) -> pl.DataFrame:
+    addresses = column_addresses(column)
+    if notes_strangers:
+        note_strangers(int(np.count_nonzero(addresses.families == 0)))
+    return find(addresses)
 
 
-def _label_column(into: str, networks: Networks, addresses: pl.Series) -> pl.DataFrame:
-    codes = networks.find(entry_texts(addresses), addresses.dtype.is_numeric())
-    note_strangers(int((codes == NOT_ADDRESS).sum()))
-    return networks.names(codes).to_frame(into)
-
-
-def _labeller(into: str, partitions: list[Swept]) -> TableKernel:
-    return partial(_label_column, into, Networks.of([swept.ranges for swept in partitions]))
-
-
-def _parts_of(cuts: AddressCuts, texts: Spans, integers: bool) -> Ints:
-    families, high, low = parse_addresses(texts, integers)
-    # What is no address can go anywhere. Its place must not depend on its row, or a retry could lose it.
-    parts = (texts.ends - texts.starts) % len(cuts)
+def _parts_of(cuts: AddressCuts, addresses: Addresses) -> Ints:
+    families, high, low = addresses
+    parts = np.zeros(len(families), np.int64)
     for family in points.FAMILIES:
         rows = families == family
         parts[rows] = cuts.parts_of(points.from_high_and_low(family, high[rows], low[rows]))
     return parts
 
 
-def _route(cuts: AddressCuts, addresses: pl.Series) -> pl.Series:
-    return pl.Series(_parts_of(cuts, entry_texts(addresses), addresses.dtype.is_numeric()))
+def _route(cuts: AddressCuts, column: pl.Series) -> pl.Series:
+    addresses = column_addresses(column)
+    # What is no address can go anywhere. Its place must not depend on its row, or a retry could lose it.
+    anywhere = (column.hash() % len(cuts)).to_numpy().astype(np.int64)
+    return pl.Series(np.where(addresses.families > 0, _parts_of(cuts, addresses), anywhere))
 
 
-def _by_range(cuts: AddressCuts, integers: bool, table: pl.DataFrame) -> Iterator[tuple[int, Any]]:
-    parts = _parts_of(cuts, to_spans(table["address"]), integers)
-    return ((part, table[rows]) for part, rows in groups(parts))
+def _number(part: int, batches: Iterator[Batch]) -> Iterator[tuple[_Key, Any]]:
+    filled = (batch for batch in batches if len(batch.own))
+    return (((part, place), batch) for place, batch in enumerate(filled))
 
 
-def _label_partition(integers: bool, _: int, arrivals: Iterator[Any]) -> Iterator[pl.DataFrame]:
+def _ask(cuts: AddressCuts, numbered: tuple[_Key, Batch]) -> Iterator[tuple[int, Any]]:
+    key, addresses = numbered[0], numbered[1].addresses
+    parts = np.where(addresses.families > 0, _parts_of(cuts, addresses), sum(key) % len(cuts))
+    for part, rows in groups(parts):
+        yield part, _Question(key, rows, addresses.take(rows))
+
+
+def _answer(attributes: _Attributes, _: int, arrivals: Iterator[Any]) -> Iterator[tuple[_Key, Any]]:
     items = list(arrivals)
-    networks = Networks.of([item.ranges for item in items if isinstance(item, Swept)])
-    return (_label(networks, integers, item) for item in items if isinstance(item, pl.DataFrame))
+    find = attributes.finder([item for item in items if isinstance(item, Swept)])
+    for item in items:
+        if isinstance(item, _Question):
+            yield item.key, _Answer(item.rows, find(item.addresses))
 
 
-def _number(part: int, tables: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    done = 0
-    for table in tables:
-        yield table.with_columns(home=part, row=np.arange(done, done := done + len(table)))
+def _send_home(first_homes: Mapping[int, int], item: tuple[_Key, Any]) -> tuple[int, tuple[_Key, Any]]:
+    part, place = item[0]
+    return first_homes[part] + place // _HOME_BATCHES, item
 
 
-def _send_home(table: pl.DataFrame) -> Iterator[tuple[int, pl.DataFrame]]:
-    return ((home, rows) for (home,), rows in table.group_by("home"))
+def _reunite(_: int, arrivals: Iterator[tuple[_Key, Any]]) -> Iterator[Batch]:
+    batches, answers = {}, defaultdict(list)
+    for key, item in arrivals:
+        if isinstance(item, Batch):
+            batches[key] = item
+        else:
+            answers[key].append(item)
+    for key in sorted(batches):
+        order = np.argsort(np.concatenate([answer.rows for answer in answers[key]]))
+        yield batches[key].adding(pl.concat(answer.found for answer in answers[key])[order])

@@ -49,8 +49,7 @@ def find_mentions(data: Bytes, start: int, end: int) -> Mentions:
         places, addresses = ints(room), Addresses(np.empty(room, np.uint8), ints(room), ints(room))
         count = _find(data, start, end, places, addresses)
         if count <= room:
-            families, high, low = addresses
-            return Mentions(places[:count], Addresses(families[:count], high[:count], low[:count]))
+            return Mentions(places[:count], addresses.take(slice(count)))
         room = count
 
 

@@ -9,6 +9,7 @@ from seamline.kernels import points
 from seamline.kernels.columns import to_column, to_spans
 from seamline.kernels.text import Spans
 from seamline.parse.address_text import write_addresses
+from seamline.pipelines.ranges.search import Addresses, parse_addresses
 
 _EXACT_FLOATS = 2**53
 # In a type wider than 32 bits, a small negative number stands for "unknown" sooner than for 255.x.x.x.
@@ -36,10 +37,12 @@ def entry_texts(column: pl.Series) -> Spans:
     return to_spans(_digits(column) if column.dtype.is_numeric() else column)
 
 
+def column_addresses(column: pl.Series) -> Addresses:
+    return parse_addresses(entry_texts(column), column.dtype.is_numeric())
+
+
 def as_addresses(column: pl.Series) -> Spans:
     """Text as it is, and each number or packed value as the address that it stands for."""
-    from seamline.pipelines.ranges.search import parse_addresses
-
     texts = entry_texts(column)
     if not column.dtype.is_numeric():
         return texts
