@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from seamline.engines.base import Engine
+from seamline.errors import UsageError
 from seamline.kernels.text import Ints, Spans
 from seamline.options import ListOptions
 from seamline.pipelines.ranges.attributes import Attributes
@@ -16,6 +17,8 @@ from seamline.pipelines.ranges.model import LABEL, Ranges
 from seamline.pipelines.ranges.reading.finding import RangeInput
 from seamline.pipelines.ranges.reading.inputs import RangeLists
 from seamline.pipelines.ranges.search import NOT_ADDRESS, Addresses, AddressIndex, parse_addresses
+
+MOST_SHARED_RANGES = 20_000_000  # of IPv6, that is near the 1 GiB that a Spark driver collects
 
 
 @dataclass(frozen=True)
@@ -66,4 +69,9 @@ def load_networks(engine: Engine, inputs: Sequence[RangeInput], options: ListOpt
 
 def flattened(lists: RangeLists) -> Networks:
     swept, _ = flatten_partitions(lists)
+    if lists.engine.name != "local" and (count := lists.counts["ranges"]) > MOST_SHARED_RANGES:
+        raise UsageError(
+            f"{', '.join(lists.names[:3])}: {count:,} ranges are too many to send to every Spark task, which "
+            f"takes {MOST_SHARED_RANGES:,}; label the rows with lookup, which takes any number"
+        )
     return Networks.of([partition.ranges for partition in swept.collect()], lists.schema)
