@@ -95,11 +95,11 @@ def test_a_backlog_is_not_silence():
 
 
 def test_a_late_line_counts_in_the_windows_still_to_come():
-    rig = Rig(Scripted(line(8) * 10, line(16), line(9) * 2))
+    rig = Rig(Scripted(line(8) * 10, line(16), line(9) + line(9, status=504)))
     rig.end()
-    assert rig.reports() == [(0, 10, False), (0, 2, True), (10, 1, False)]
+    assert rig.reports() == [(0, 10, False), (0, 1, True), (0, 1, True), (10, 1, False)]
     assert rig.alerts() == [(12, "traffic", "firing", 12)]
-    assert b"2024-03-01T10:00:00Z (late): 2 more hits: /a (2)\n" in rig.text.getvalue()
+    assert b"2024-03-01T10:00:00Z (late): 2 more hits: /a (2); 200 (1), 504 (1)\n" in rig.text.getvalue()
 
 
 def test_a_stamp_from_the_far_future_does_not_drag_the_clock():

@@ -3,7 +3,7 @@
 import polars as pl
 
 from seamline.fields import NONE
-from seamline.pipelines.traffic.rendering.text import _clock, _size, spelled_out
+from seamline.pipelines.traffic.rendering.text import clock_text, size_text, spelled_out
 
 SCREEN_WIDTH = 80
 GAP = "  "
@@ -16,9 +16,9 @@ def cell(name: str) -> pl.Expr:
     """Any column of `top`."""
     column = pl.col(name)
     if name == "start":
-        text = _clock(column)
+        text = clock_text(column)
     elif name == "bytes":
-        text = _size()
+        text = size_text()
     elif name in ("p50", "p95", "p99"):
         text = _duration(column)
     else:

@@ -39,14 +39,14 @@ def report_lines(cube: pl.DataFrame, alerts: pl.DataFrame, options: TrafficOptio
 
 def late_lines(cube: pl.DataFrame, options: TrafficOptions) -> pl.LazyFrame:
     """One line for an interval's hits that came after its report, placed at their `due` time."""
-    sections = cube.lazy().group_by("due", start_of(options.interval), "section").agg(pl.col("hits").sum())
-    ordered = sections.sort("due", "start", "hits", "section", descending=[False, False, True, False])
-    entries = pl.format("{} ({})", _name("section"), "hits").head(options.top).str.join(", ")
-    late = ordered.group_by("due", "start", maintain_order=True).agg(pl.col("hits").sum(), sections=entries)
-    line = pl.format(
-        "{} (late): {}: {}", _clock(as_time("start")), _counted(pl.col("hits"), "more hit"), "sections"
-    )
-    return _lines(late.select(start=pl.col("due") - options.interval, line=line), _LATE, pl.col("line"))
+    keys, rows = ("due", "start"), cube.lazy().with_columns(start_of(options.interval))
+    late = rows.group_by(keys).agg(pl.sum("hits"))
+    for kind, most in (("section", options.top), ("status", _MOST_KINDS)):
+        late = late.join(_breakdown(rows, keys, kind, most), keys, "inner")
+    hits = _counted(pl.col("hits"), "more hit")
+    line = pl.format("{} (late): {}: {}; {}", clock_text(as_time("start")), hits, "section", "status")
+    placed = late.sort(keys).select(start=pl.col("due") - options.interval, line=line)
+    return _lines(placed, _LATE, pl.col("line"))
 
 
 def as_text(pieces: list[pl.LazyFrame]) -> bytes:
@@ -58,7 +58,7 @@ def as_text(pieces: list[pl.LazyFrame]) -> bytes:
 
 def alert_sentence() -> pl.Expr:
     """One line for each row of `alerts`."""
-    rule, at, state = pl.col("rule"), _clock(pl.col("at")), pl.col("state")
+    rule, at, state = pl.col("rule"), clock_text(pl.col("at")), pl.col("state")
     scope = pl.when(pl.col("scope") != "").then(pl.format(" for {} {}", rule, _name("scope")))
     faults = rule.replace_strict({ERRORS: "errors", SLOW: "slow"}, default=None, return_dtype=pl.String)
     counts = _joined(pl.format("hits = {}", "hits"), pl.format(", {} = {}", faults, "errors"))
@@ -93,7 +93,7 @@ def closing_text(closing: Closing) -> bytes:
         return b""
     sums = pl.DataFrame([totals], dict.fromkeys(totals._fields, pl.Int128), orient="row")
     hits = _counted(pl.col("hits"), "hit")
-    traffic = pl.format("{}, {}, {} 5xx", hits, _size(), _error_share()) if totals.hits else hits
+    traffic = pl.format("{}, {}, {} 5xx", hits, size_text(), _error_share()) if totals.hits else hits
     total = pl.format("Total: {}; {} fired", traffic, _counted(pl.col("fired"), "alert"))
     lines = [*ongoing.select(alert_text()).to_series(), sums.select(total).item()]
     return "".join(f"{line}\n" for line in lines).encode()
@@ -121,15 +121,16 @@ def _reports(cube: pl.DataFrame, options: TrafficOptions) -> list[pl.LazyFrame]:
     )
     heading = pl.format(
         "{} to {}: {}, {}, {} 5xx",
-        _clock(as_time("start")),
-        _clock(as_time("start") + pl.duration(seconds=options.interval)),
+        clock_text(as_time("start")),
+        clock_text(as_time("start") + pl.duration(seconds=options.interval)),
         _counted(pl.col("hits"), "hit"),
-        _size(),
+        size_text(),
         _error_share(),
     )
     sections = _busiest(cells, "section", options.top)
     for kind in ("method", "status"):
-        sections = sections.join(_breakdown(cells, kind), ["start", "section"], "left", maintain_order="left")
+        kinds = _breakdown(cells, ("start", "section"), kind, _MOST_KINDS)
+        sections = sections.join(kinds, ["start", "section"], "left", maintain_order="left")
     others = totals.filter(pl.col("sections") > options.top)
     pieces = [
         _lines(totals, _HEADING, heading),
@@ -155,16 +156,14 @@ def _busiest(rows: pl.LazyFrame, kind: str, count: int) -> pl.LazyFrame:
     return ordered.filter(pl.int_range(pl.len()).over("start") < count)
 
 
-def _breakdown(cells: pl.LazyFrame, kind: str) -> pl.LazyFrame:
-    """Each section's most frequent methods or statuses, as `GET (41), POST (13)`."""
-    summed = cells.group_by("start", "section", kind).agg(pl.col("hits").sum())
+def _breakdown(rows: pl.LazyFrame, keys: tuple[str, ...], kind: str, most: int) -> pl.LazyFrame:
+    """Each group's most frequent values of a field, as `GET (41), POST (13)`."""
+    summed = rows.group_by(*keys, kind).agg(pl.col("hits").sum())
     ordered = summed.sort("hits", kind, descending=[True, False])
     entries = ordered.with_columns(entry=pl.format("{} ({})", _name(kind), "hits"))
-    listed = entries.group_by("start", "section").agg("entry")
-    more = pl.when(pl.col("entry").list.len() > _MOST_KINDS).then(pl.lit(", ...")).otherwise(pl.lit(""))
-    return listed.select(
-        "start", "section", (pl.col("entry").list.head(_MOST_KINDS).list.join(", ") + more).alias(kind)
-    )
+    listed = entries.group_by(keys).agg("entry")
+    more = pl.when(pl.col("entry").list.len() > most).then(pl.lit(", ...")).otherwise(pl.lit(""))
+    return listed.select(*keys, (pl.col("entry").list.head(most).list.join(", ") + more).alias(kind))
 
 
 def _row(kind: str) -> pl.Expr:
@@ -176,7 +175,7 @@ def _row(kind: str) -> pl.Expr:
         f"  {kind:7} {{}} {{}} {{}} {{}} 5xx",
         name,
         hits,
-        _size().str.pad_start(9),
+        size_text().str.pad_start(9),
         _error_share().str.pad_start(4),
     )
 
@@ -191,7 +190,7 @@ def _counted(count: pl.Expr, noun: str) -> pl.Expr:
     return count.cast(pl.String) + pl.when(count == 1).then(pl.lit(f" {noun}")).otherwise(pl.lit(f" {noun}s"))
 
 
-def _size() -> pl.Expr:
+def size_text() -> pl.Expr:
     size = pl.col("bytes")
     text = pl.format("{} B", size)
     for power, unit in enumerate(("kB", "MB", "GB", "TB"), 1):
@@ -210,5 +209,5 @@ def _error_share() -> pl.Expr:
     return pl.when((percent == 0) & (errors > 0)).then(pl.lit("<1%")).otherwise(pl.format("{}%", percent))
 
 
-def _clock(time: pl.Expr) -> pl.Expr:
+def clock_text(time: pl.Expr) -> pl.Expr:
     return time.dt.to_string("%Y-%m-%dT%H:%M:%SZ")
