@@ -20,13 +20,9 @@ def split_cells(lines: Spans, delimiter: int, columns: Sequence[int]) -> tuple[l
     distinct = sorted(set(columns))
     slots = np.full(distinct[-1] + 1, -1, np.int64)
     slots[distinct] = range(len(distinct))
-    starts, ends, counts = (
-        ints((len(distinct), lines.size)),
-        ints((len(distinct), lines.size)),
-        ints(lines.size),
-    )
-    _split_cells(lines.data, lines.starts, lines.ends, delimiter, slots, starts, ends, counts)
-    return [Spans(lines.data, starts[slots[column]], ends[slots[column]]) for column in columns], counts
+    bounds, counts = ints((2, len(distinct), lines.size)), ints(lines.size)
+    _split_cells(*lines, delimiter, slots, bounds, counts)
+    return [Spans(lines.data, *bounds[:, slots[column]]) for column in columns], counts
 
 
 def join_quoted_lines(lines: Spans, delimiter: int) -> tuple[Spans, Ints]:
@@ -75,15 +71,9 @@ def _is_plain(data: Bytes, first: int, last: int, quoted: bool) -> bool:
 
 @kernel
 def _split_cells(
-    data: Bytes,
-    starts: Ints,
-    ends: Ints,
-    delimiter: int,
-    slots: Ints,
-    firsts: Ints,
-    lasts: Ints,
-    counts: Ints,
+    data: Bytes, starts: Ints, ends: Ints, delimiter: int, slots: Ints, bounds: Ints, counts: Ints
 ) -> None:
+    firsts, lasts = bounds[0], bounds[1]
     for row in range(len(starts)):
         at, end, count = starts[row], ends[row], 0
         window, marks = at - 2 * VECTOR, 0  # the delimiters not yet passed, of the bytes from `window` on

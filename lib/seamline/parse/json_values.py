@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from seamline.kernels.compiled import inline, kernel
-from seamline.kernels.machine import byte, word, wrapping_add
+from seamline.kernels.machine import byte, copy, word, wrapping_add
 from seamline.kernels.text import (
     BACKSLASH,
     CLOSE_BRACE,
@@ -32,6 +32,7 @@ from seamline.kernels.text import (
 MAX_DEPTH = 64
 _MIX = 0x2545F4914F6CDD1D
 _NULL = int.from_bytes(b"null", "little")
+_NO_COPY = np.empty(0, np.uint8)
 _UNICODE = ord("u")
 _ESCAPED = np.arange(256, dtype=np.uint8)
 _ESCAPED[list(b"bfnrt")] = list(b"\b\f\n\r\t")
@@ -44,12 +45,14 @@ def json_values(lines: Spans, paths: Sequence[KeyPath]) -> tuple[list[Spans], Ar
 
     An array stands for its last element.
     """
-    data = lines.data.copy()  # values are unescaped in place
     hashes = np.array([_path_hash(path) for path in paths], np.int64)
-    starts, ends = (np.zeros((len(paths), lines.size), np.int64) for _ in range(2))
-    whole = np.empty(lines.size, np.bool_)
-    _scan(Spans(data, lines.starts, lines.ends), hashes, ints(MAX_DEPTH), starts, ends, whole)
-    return [Spans(data, *bounds) for bounds in zip(starts, ends, strict=True)], whole
+    bounds, whole = np.zeros((len(paths), 2, lines.size), np.int64), np.empty(lines.size, np.bool_)
+    data, parents = lines.data, ints(MAX_DEPTH)
+    done = _scan(lines, 0, _NO_COPY, hashes, parents, bounds, whole)
+    if done < lines.size:  # a string that matters has escapes, which are replaced in a copy
+        data = data.copy()
+        _scan(lines, done, data, hashes, parents, bounds, whole)
+    return [Spans(data, starts, ends) for starts, ends in bounds], whole
 
 
 @functools.lru_cache(1024)
@@ -93,32 +96,47 @@ def _code_unit(data: Bytes, at: int, end: int) -> int:
 
 
 @inline
-def _unescape(data: Bytes, at: int, end: int) -> int:
-    """Replace the escapes of a string with UTF-8, which is never longer. Return its new end."""
+def _unescape(data: Bytes, at: int, end: int, plain: Bytes) -> int:
+    """Write a string over itself in the copy, its escapes as UTF-8, which is no longer. Return its end."""
     to = at
     while at < end:
+        escape = find(data, at, end, BACKSLASH, BACKSLASH)
+        at, to = escape, copy(plain, to, data, at, escape - at)
+        if at == end:
+            break
         code = _code_unit(data, at, end)
         if code < 0:
-            escaped = byte(data, at) == BACKSLASH
-            data[to] = _ESCAPED[byte(data, at + 1)] if escaped else data[at]
-            at, to = at + 1 + escaped, to + 1
+            plain[to] = _ESCAPED[byte(data, at + 1)]
+            at, to = at + 2, to + 1
             continue
         at += 6
         low = _code_unit(data, at, end)
         if code >> 10 == 0x36 and low >> 10 == 0x37:  # a surrogate pair
             code, at = 0x10000 + ((code & 0x3FF) << 10 | low & 0x3FF), at + 6
         extra = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000)
-        data[to] = (0xFF80 >> extra if extra else 0) | code >> 6 * extra
+        plain[to] = (0xFF80 >> extra if extra else 0) | code >> 6 * extra
         for index in range(1, extra + 1):
-            data[to + index] = 0x80 | code >> 6 * (extra - index) & 0x3F
+            plain[to + index] = 0x80 | code >> 6 * (extra - index) & 0x3F
         to += extra + 1
     return to
 
 
+@inline
+def _word_end(data: Bytes, start: int, end: int) -> int:
+    """The end of a number, `true`, `false` or `null`."""
+    at = find(data, start, end, COMMA, CLOSE_BRACE)
+    while byte(data, at - 1) <= SPACE or byte(data, at - 1) == CLOSE_BRACKET:
+        at -= 1
+    return at
+
+
 @kernel
-def _scan(lines: Spans, hashes: Ints, parents: Ints, firsts: Ints, lasts: Ints, whole: Array) -> None:
+def _scan(
+    lines: Spans, done: int, plain: Bytes, hashes: Ints, parents: Ints, bounds: Ints, whole: Array
+) -> int:
+    """Go on after the rows that are done, and return how many are. Without a copy, stop at an escape."""
     data, starts, ends = lines
-    for row in range(len(starts)):
+    for row in range(done, len(starts)):
         end = ends[row]
         at = skip_blanks(data, starts[row], end)
         whole[row] = False
@@ -132,10 +150,17 @@ def _scan(lines: Spans, hashes: Ints, parents: Ints, firsts: Ints, lasts: Ints, 
             if character == QUOTE:
                 first = at
                 last, escaped = _string_end(data, at, end)
-                at = skip_blanks(data, last + 1, end)
+                at = last + 1
+                if peek(data, at, end) not in (COLON, COMMA):
+                    at = skip_blanks(data, at, end)
                 if peek(data, at, end) == COLON:
-                    last = _unescape(data, first, last) if escaped else last
-                    path, at = _key_hash(data, first, last, parent), at + 1
+                    if not escaped:
+                        path = _key_hash(data, first, last, parent)
+                    elif len(plain):
+                        path = _key_hash(plain, first, _unescape(data, first, last, plain), parent)
+                    else:
+                        return row
+                    at += 1
                     continue
             elif character == OPEN_BRACE:
                 if depth == MAX_DEPTH:
@@ -149,17 +174,15 @@ def _scan(lines: Spans, hashes: Ints, parents: Ints, firsts: Ints, lasts: Ints, 
                     whole[row] = at + (peek(data, at, end) == COMMA) == end
                     break
             elif character > SPACE and character not in (COMMA, OPEN_BRACKET, CLOSE_BRACKET):
-                while peek(data, at, end) > SPACE and byte(data, at) not in (
-                    COMMA,
-                    CLOSE_BRACE,
-                    CLOSE_BRACKET,
-                ):
-                    at += 1
+                at = _word_end(data, first, end)
                 last = first if word(data, first) & 0xFFFFFFFF == _NULL else at
             if last >= 0:
                 at += peek(data, at, end) == COMMA
                 for slot in range(len(hashes)):
                     if hashes[slot] == path:
+                        if escaped and not len(plain):
+                            return row
                         if escaped:
-                            last, escaped = _unescape(data, first, last), False
-                        firsts[slot, row], lasts[slot, row] = first, last
+                            last, escaped = _unescape(data, first, last, plain), False
+                        bounds[slot, 0, row], bounds[slot, 1, row] = first, last
+    return len(starts)

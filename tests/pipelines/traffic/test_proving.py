@@ -90,6 +90,8 @@ def test_the_next_name_is_taken_where_the_first_fails_its_test(read):
         (f"time,client,path\n{EPOCH},Acme Ltd,/a", "the client is not an address"),
         (f"time,method,path\n{EPOCH},200,/a", "the method is not a token"),
         (f"time,path,status\n{EPOCH},/a,812\n{EPOCH},/a,12", "the status is not"),
+        ('2024-03-21T10:00:07 192.0.2.1 - GET "/a/" -1 200 7 "-" "Mozilla/5.0 (X11)"', "no known format"),
+        ("2024-03-21 10:00:07 10.0.0.1 GET /a - 80 - 192.0.2.1 curl/8 - 200 0 0 7", "keep the #Fields line"),
         (COMMON.replace("21/Mar", "32/Mar"), "the time is not valid"),
         (json.dumps({"time": EPOCH, "level": "error", "path": "/etc/shop.conf"}), "no known format"),
     ],
@@ -173,10 +175,43 @@ def test_trusted_proxies_stop_the_run_with_two(read):
         (' "-" "a" "-" urt=9 request_time=0.5 7', ("a", "", 0.5)),
         (' "-" "a" duration_ms=500', ("a", "", 0.5)),
         (' "-" "Mozil', ("Mozil", "", None)),
+        (' "-" "Nikto" 7 "shop@docker" "http://10.0.0.1:80" 250ms', ("Nikto", "", 0.25)),
+        (' - "Nikto" 7 "shop" "http://10.0.0.1:80" 250ms', ("Nikto", "", 0.25)),
+        (' "HTTP/1.1" "https://a.example/" "curl/8"', ("curl/8", "https://a.example/", None)),
+        (" 99 https://a.example/ curl/8 (x y)", ("curl/8 (x y)", "https://a.example/", None)),
+        (" 99 - curl/8 0.004", ("", "", None)),
     ],
 )
 def test_the_fields_after_the_size(read, tail, values):
     assert read(COMMON + tail, "agent referrer latency") == [values]
+
+
+def test_a_bare_dash_may_stand_for_a_quoted_value(read):
+    tails = [' "https://a.example/" "curl/8" 250ms', ' - "curl/8" 250ms', " - - 250ms", " -1 x 250ms"]
+    assert read("\n".join(COMMON + tail for tail in tails), "referrer agent latency") == [
+        ("https://a.example/", "curl/8", 0.25),
+        ("", "curl/8", 0.25),
+        ("", "", 0.25),
+        ("", "", None),
+    ]
+
+
+def test_caddys_client_is_the_one_behind_its_own_trusted_proxies(read):
+    line = json.loads(LOGS["caddy"])
+    line["request"] |= {"remote_ip": "10.0.0.1", "client_ip": "203.0.113.9"}
+    assert read(json.dumps(line), "client") == [("203.0.113.9",)]
+
+
+def test_a_w3c_row_whose_cells_have_shifted_is_rejected(read):
+    rows = [
+        "/a 80 192.0.2.1 200 7 1",
+        "/a 80 192.0.2.1 200 7",
+        "/a b 80 192.0.2.1 - 7 1",
+        "/a 192.0.2.1 200 404 1",
+    ]
+    header = "#Fields: date time cs-uri-stem s-port c-ip sc-status sc-bytes time-taken"
+    text = "\n".join([header, *(f"2024-03-21 10:00:07 {row}" for row in rows)])
+    assert read(text, "client status bytes") == [("192.0.2.1", 200, 7)] * 2
 
 
 def test_a_latency_may_begin_in_the_middle_of_a_log(read):

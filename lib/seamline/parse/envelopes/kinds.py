@@ -61,6 +61,8 @@ class Peeled(NamedTuple):
 
 
 def _either(is_new: Array, new: Spans, old: Spans) -> Spans:
+    if (count := np.count_nonzero(is_new)) in (0, new.size):
+        return new if count else old._replace(data=new.data)
     return Spans(new.data, np.where(is_new, new.starts, old.starts), np.where(is_new, new.ends, old.ends))
 
 

@@ -46,7 +46,7 @@ def unescaped(texts: Spans) -> Spans:
 
 def restore(rewritten: Bytes, lines: Spans) -> None:
     """Put some lines back into a copy of their buffer."""
-    if lines.size:
+    if lines.size and rewritten is not lines.data:
         _restore(rewritten, *lines)
 
 

@@ -30,6 +30,7 @@ from seamline.sources.rejects import Reject, Tally
 _PREAMBLE_LINES = 8
 _EARLIEST_EPOCH = 10**8
 _WHOLE_JSON = re.compile(rb"\s*(?:[\[{]\s*$|\[\s*{)")
+_W3C_ROW = re.compile(rb"\d{4}-\d\d-\d\d\s\d\d:\d\d:\d\d\s(?:[\w.:%-]+\s){1,3}(?:GET|POST|HEAD)\s")
 _NOTHING = re.compile(rb'(?:\xef\xbb\xbf)?(?:[\s,;|"\x00\x1a]*$|\s*#)')
 _MAY_OPEN_NOTHING = np.array([code == 0xEF or bool(_NOTHING.match(bytes([code]))) for code in range(256)])
 _LONGEST_MARK = 8  # of the lines that only open or close an array
@@ -243,6 +244,7 @@ def refuse_unless_empty(parser: Parser, lines: Spans) -> None:
         line, cause, text = tally.rejects[0]
         hint = "give --time-format" if "time" in cause else "give --log-format, or --field for CSV and JSON"
         hint = "write one JSON object on each line" if _WHOLE_JSON.match(text) else hint
+        hint = "keep the #Fields line above it" if not parser.way and _W3C_ROW.match(text) else hint
         raise NotRecognised(
             f"{parser.name}:{line + 1}: not recognised as an access log ({cause}); {hint}: {excerpt(text)}"
         )

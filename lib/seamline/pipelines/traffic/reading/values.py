@@ -50,8 +50,8 @@ class Requests(NamedTuple):
 
 def read_requests(fields: Spans, whole: bool) -> Requests:
     """Read whole request lines, or fields that hold only a path or URL."""
-    method_ends, targets, firsts, lasts = ints((4, fields.size))
-    _read_requests(*fields, whole, method_ends, targets, firsts, lasts)
+    method_ends, targets, firsts, lasts = places = ints((4, fields.size))
+    _read_requests(*fields, whole, places)
     return Requests(
         Spans(fields.data, fields.starts, method_ends), Spans(fields.data, firsts, lasts), targets
     )
@@ -125,16 +125,8 @@ def _method_end(data: Bytes, start: int, end: int) -> int:
 
 
 @kernel
-def _read_requests(
-    data: Bytes,
-    starts: Ints,
-    ends: Ints,
-    whole: bool,
-    methods: Ints,
-    targets: Ints,
-    firsts: Ints,
-    lasts: Ints,
-) -> None:
+def _read_requests(data: Bytes, starts: Ints, ends: Ints, whole: bool, places: Ints) -> None:
+    methods, targets, firsts, lasts = places[0], places[1], places[2], places[3]
     terminator = SPACE if whole else SLASH
     for row in range(len(starts)):
         at, end = starts[row], ends[row]

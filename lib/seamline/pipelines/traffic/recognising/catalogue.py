@@ -29,7 +29,7 @@ _BALANCED = (
 _S3 = "$owner $host [$time_local] $remote_addr $who $id $kind.$operation $key {} $status $error"
 _S3 += " $bytes_sent $rest"
 _HAPROXY = (
-    "$remote_addr:$remote_port [$time_local] $front $back $number/$number/$number/$number/$duration_ms"
+    "$remote_addr:$remote_port [$time_local] $front $back {}$number/$number/$number/$number/$duration_ms"
     ' $status $bytes_sent $rest"$request'
 )
 _ENVOY = (
@@ -50,7 +50,9 @@ PATTERNS = {
         (_S3.format('"$request"'), _S3.format("$request_word")),
         '$size $duration_ms $turn "$http_referer" "$http_user_agent"',
     ),
-    "haproxy": Known((_HAPROXY + '"', _HAPROXY)),  # it cuts a long line short
+    "haproxy": Known(  # it cuts a long line short
+        (_HAPROXY.format("") + '"', _HAPROXY.format(""), _HAPROXY.format("$host ") + '"')
+    ),
     "envoy": Known((_ENVOY.format(""),)),
     "istio": Known(
         tuple(
@@ -65,6 +67,13 @@ PATTERNS = {
         (
             "$msec $duration_ms $remote_addr $result/$status $bytes_sent $request_method"
             " $request_uri $user $route/$peer",
+        )
+    ),
+    "uwsgi": Known(
+        (
+            "[$process] $remote_addr ($user) {$number vars in $number bytes} [$time_local]"
+            " $request_method $request_uri => generated $bytes_sent bytes in $duration_ms msecs"
+            " ($protocol $status)",
         )
     ),
     "combined": Known((_COMMON,), COMBINED_REST),
@@ -85,7 +94,12 @@ DIALECTS = (
     Dialect(
         "caddy",
         ("ts", "request.uri"),
-        {"method": "request.method", "path": "request.uri", "latency": "duration"}
+        {
+            "client": "request.client_ip",
+            "method": "request.method",
+            "path": "request.uri",
+            "latency": "duration",
+        }
         | _headers("request.headers.", "User-Agent", "Referer", "X-Forwarded-For"),
         "s",
     ),

@@ -23,9 +23,12 @@ _DURATIONS = {
 }
 _VALUE = re.compile(r'([\w.-]+=)?(?:"((?:[^"\\]|\\.)*+)"?|\[([^\]]*)\](?!\S)|((?:[^\s,]+, )*\S+))')
 _MARKS = {2: '"{}"', 3: "[{}]", 4: "{}"}  # by the group of _VALUE
+_DASH = ("{}", "-")  # which may stand for a quoted value
 _CAPTURES = re.compile(r"\{([^}]*)\}")
 _URL = re.compile(r"[a-z][a-z+-]*://")
-_AGENT = re.compile(r"[A-Za-z][\w .!-]*/v?\d")
+_AGENT = re.compile(r"(?!HTTP/|TLSv)[A-Za-z][\w .!-]*/v?\d")
+_BARE_AGENT = re.compile(rf'((?:[\d.-]+ )*(?:-|{_URL.pattern}\S*) )({_AGENT.pattern}[^"=]*)')
+_FIELD_AT_END = re.compile(r" [\d.:-]+$")
 _WITH_UNIT = re.compile(r"[\d.]+(?:[nuµm]?s)$")
 _MOST_COLUMNS, _LONGEST_REST = 64, 8192
 
@@ -49,6 +52,8 @@ def with_extras(plain: PatternFormat, lines: Spans, wanted: Collection[str], whe
     spans = scan_pattern(lines, plain.steps, [REST])[0][REST]
     rests = [spans.item(row)[:_LONGEST_REST].decode(errors="replace") for row in range(spans.size)]
     is_captured = plain.name == "haproxy"
+    if not is_captured and (bare := _bare_pattern(rests)):
+        return replace(plain, rest=bare)
     columns = _captures(rests) if is_captured else _columns(rests)
     names = _by_values(columns, is_captured)
     if not is_captured:
@@ -65,6 +70,14 @@ def with_extras(plain: PatternFormat, lines: Spans, wanted: Collection[str], whe
     return replace(plain, rest=_pattern(columns, names, is_captured))
 
 
+def _bare_pattern(rests: Sequence[str]) -> str:
+    """A referrer and an agent without quotes can be told only where the agent ends the line."""
+    found = [rest for rest in map(_BARE_AGENT.fullmatch, rests) if rest and not _FIELD_AT_END.search(rest[2])]
+    if 2 * len(found) <= len(rests):
+        return ""
+    return "$field " * min(rest[1].count(" ") - 1 for rest in found) + "$http_referer $http_user_agent"
+
+
 def _columns(rests: Sequence[str]) -> list[_Column]:
     """At each place, the most usual kind of value in the lines that agree so far."""
     rows = [
@@ -77,8 +90,9 @@ def _columns(rests: Sequence[str]) -> list[_Column]:
     columns = list[_Column]()
     while (rows := [row for row in rows if len(row) > len(columns)]) and len(columns) < _MOST_COLUMNS:
         place = len(columns)
-        frame = Counter(row[place][0] for row in rows).most_common(1)[0][0]
-        rows = [row for row in rows if row[place][0] == frame]
+        frames = Counter(row[place][0] for row in rows if row[place] != _DASH)
+        frame = max(frames, key=frames.__getitem__, default="{}")
+        rows = [row for row in rows if row[place][0] == frame or (row[place] == _DASH and frame == '"{}"')]
         columns.append(_column(frame, [row[place][1] for row in rows]))
     return columns or [_column('"{}"', []), _column('"{}"', [])]  # a Common log may become Combined
 
@@ -98,9 +112,13 @@ def _column(frame: str, values: list[str]) -> _Column:
 
 def _by_values(columns: Sequence[_Column], are_captured: bool) -> dict[str, int]:
     names = dict[str, int]()
+    quoted = [at for at, column in enumerate(columns) if column.frame == '"{}"']
     for at, column in enumerate(columns):
         for name, shape in (("agent", _AGENT), ("referrer", _URL), ("latency", _WITH_UNIT)):
-            is_upstream = name == "referrer" and not are_captured and at > names.get("agent", at) + 1
+            is_late = at > names.get("agent", quoted[0] if quoted else at) + 1
+            is_upstream = (
+                name == "referrer" and not are_captured and is_late and not _agent_follows(columns, at)
+            )
             may_be_cut = name == "agent" and column.frame == "{}" and not are_captured  # at its first space
             if "=" not in column.frame and not (is_upstream or may_be_cut) and column.is_mostly(shape):
                 names.setdefault(name, at)
@@ -109,6 +127,10 @@ def _by_values(columns: Sequence[_Column], are_captured: bool) -> dict[str, int]
         if is_seconds and [other.frame for other in columns[at - 2 : at + 2]] == ['"{}"', "{}", "{}", "[{}]"]:
             names.setdefault("seconds", at)
     return names
+
+
+def _agent_follows(columns: Sequence[_Column], at: int) -> bool:
+    return any(column.frame == '"{}"' and column.is_mostly(_AGENT) for column in columns[at + 1 : at + 2])
 
 
 def _by_keys(columns: Sequence[_Column]) -> dict[str, int]:
@@ -129,7 +151,8 @@ def _by_place(columns: Sequence[_Column], names: dict[str, int]) -> dict[str, in
         and not column.has_addresses(Peer.ADDRESS, Peer.CHAIN)
     ]
     if "agent" not in names and "referrer" not in names and free:
-        names["referrer"] = free[0]
+        has_bare_referrer = free[0] == 1 and columns[0] == _Column("{}", []) and 2 not in free
+        names["agent" if has_bare_referrer else "referrer"] = free[0]
     if "agent" not in names and names.get("referrer", -2) + 1 in free:
         names["agent"] = names["referrer"] + 1
     if "referrer" not in names and names.get("agent", 0) - 1 in free:

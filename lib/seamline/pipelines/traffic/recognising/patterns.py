@@ -47,6 +47,7 @@ class Step(NamedTuple):
     is_required: bool = False  # whether a line that ends before it is no hit
     is_word: bool = False  # whether it has no space, but after the commas of a list
     is_number: bool = False  # which spaces may pad
+    is_quoted_or_dash: bool = False  # its quotes are then no part of the literals
 
     @property
     def literals_inside(self) -> int:
@@ -98,6 +99,18 @@ def optional_steps(pattern: str) -> tuple[Step, ...]:
         free = [None if step.field else step.variable for step in steps]
         if best := next((variable for variable in variables if variable in free), None):
             steps[free.index(best)] = steps[free.index(best)]._replace(field=field)
+    return tuple(steps)
+
+
+@functools.lru_cache(256)
+def rest_steps(pattern: str) -> tuple[Step, ...]:
+    """The fields after the size. Some servers write a bare dash for a quoted value that is missing."""
+    steps = list(optional_steps(pattern))
+    for at, step in enumerate(steps):
+        is_opened = steps[0].literal == '"' if at == 1 else at and steps[at - 1].literal.endswith(' "')
+        if is_opened and step.literal in ('"', '" "', '" '):
+            steps[at - 1] = steps[at - 1]._replace(literal=steps[at - 1].literal[:-1])
+            steps[at] = step._replace(literal=step.literal[1:], is_quoted_or_dash=True)
     return tuple(steps)
 
 

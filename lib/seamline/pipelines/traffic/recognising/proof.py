@@ -95,6 +95,11 @@ class Proof:
         has_path: Array = sections.ends > sections.starts
         return has_path
 
+    @cached_property
+    def in_full(self) -> Array:
+        in_full: Array = self.passed & self.has_path & self.has_address
+        return in_full
+
     @property
     def has_status(self) -> bool:
         return "status" in self.scan.fields

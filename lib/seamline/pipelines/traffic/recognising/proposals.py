@@ -37,6 +37,7 @@ _SEVEN_COLUMNS = ("remotehost", "rfc931", "authuser", "date", "request", "status
 _EVENT_KEYS = frozenset({"level", "lvl", "severity", "msg", "message"})
 _FEWEST_PAIRS = 2
 _ROWS_TO_LOOK_AT = 20
+_MOST_TITLES = 500  # lines above a header
 
 
 class Proposal(NamedTuple):
@@ -136,7 +137,8 @@ class Proposer:
             dialect = dialect_of(directive.decode(errors="replace").split())
             yield from [W3CFormat(self.given)] if self.allows("w3c", dialect.name) else []
             return
-        likely = (row for row in open_rows.tolist() if self.given or may_be_header(lines.item(row)))
+        first = open_rows[:_MOST_TITLES].tolist()
+        likely = (row for row in first if self.given or may_be_header(lines.item(row)))
         for row in likely:
             for _, mark, names in Head.of(lines.take(slice(row, row + 1))).headers([0]):
                 if tables := self._tables(names, mark, where, map(lines.item, range(row + 1))):

@@ -54,7 +54,7 @@ def recognise(
             way = _refined(_only_reading(proven, sample, where), sample, wanted, where)
             _check_options(way, sample, options, wanted, where)
             return Recognised(way, is_proven=True)
-        nearest = max(trials, key=_nearness, default=None)
+        nearest = max(filter(_is_near, trials), key=_nearness, default=None)
     if nearest is None:
         return None
     if isinstance(log_format := nearest.way.format, NamedFormat) and options.fields:
@@ -74,6 +74,8 @@ class _Search:
 
     def trials(self) -> list[Trial]:
         bare = Peeled.of(self.sample)
+        if self._is_plain_common(bare):
+            return self.tried
         self._try((), bare, self.proposer.headed(self.sample, np.flatnonzero(self.is_open)[:1], self.where))
         if not self._has_answer():
             self._inside(())
@@ -86,6 +88,16 @@ class _Search:
             if not any(trial.proof.holds for trial in self.tried):  # its clients may be hashes
                 self._try((), bare, [replace(given, tests_clients=False)])
         return self.tried
+
+    def _is_plain_common(self, bare: Peeled) -> bool:
+        """Lines that Common reads in full have no envelope, and only its variants can rival it."""
+        for common in _fitting(self.proposer.patterns(are_common=True)[:1], self.sample):
+            proof = Proof(common, bare, self.layouts)
+            if np.count_nonzero(proof.in_full) == np.count_nonzero(self.is_open) > 0:
+                self.tried.append(Trial(Way((), common), proof))
+                self._by_variants((), bare, np.flatnonzero(self.is_open), [proof])
+                return True
+        return False
 
     def _has_answer(self) -> bool:
         return any(trial.proof.holds and trial.proof.has_status for trial in self.tried)
@@ -116,12 +128,16 @@ class _Search:
         )
         rows = self._open(rows)
         common = self._try(wrapping, peeled, _fitting(proposer.patterns(are_common=True), lines.take(rows)))
+        self._by_variants(wrapping, peeled, rows, common)
+
+    def _by_variants(self, wrapping: Wrapping, peeled: Peeled, rows: Ints, common: list[Proof]) -> None:
+        """A few lines speak for all that Common reads in full."""
+        proposer, lines = self.proposer, peeled.payload
         if common and proposer.only:
             return
-        # A few lines speak for all that Common reads in full.
         is_doubtful = np.ones(lines.size, np.bool_)
         for proof in common:
-            is_doubtful[proof.rows[proof.passed & proof.has_path & proof.has_address]] = False
+            is_doubtful[proof.rows[proof.in_full]] = False
         is_doubtful[rows[:_PLAIN_LINES]] = True
         variants = proposer.variants(lines.take(rows[is_doubtful[rows]]), must_be_sure=False)
         known = {_shape(proof.format) for proof in common}
@@ -177,6 +193,14 @@ def _shape(log_format: Format) -> object:
     return tuple((step.field, step.literal) for step in steps if step.field or step.literal)
 
 
+def _is_near(trial: Trial) -> bool:
+    """A pattern that is only words fits many lines. It is no near miss if each fails on several fields."""
+    if not (isinstance(trial.way.format, PatternFormat) and trial.way.format.is_built_in):
+        return True
+    failures = np.sum([~passed for passed in trial.proof.checks.values()], axis=0)
+    return bool((failures <= 1).any())
+
+
 def _nearness(trial: Trial) -> tuple[int, ...]:
     log_format = trial.way.format
     has_header = log_format.has_headings or log_format.needs_order
@@ -190,7 +214,7 @@ def _fullness(trial: Trial) -> tuple[object, ...]:
 
 
 def _only_reading(proven: list[Trial], sample: Spans, where: str) -> Trial:
-    best = max(proven, key=_fullness)
+    best = max(proven, key=_fullness) if proven[1:] else proven[0]
     for other in proven:
         # The order of preference among a field's names is settled.
         is_renamed = (

@@ -10,8 +10,8 @@ class Sample(NamedTuple):
     values: dict[str, Any]
 
 
-_HIT = {"time": "2024-03-21T10:00:07Z", "client": "192.0.2.1", "method": "GET", "path": "/shop/7"}
-_HIT |= {"query": "a=b", "status": 404, "bytes": 1234}
+_HIT: dict[str, Any] = {"time": "2024-03-21T10:00:07Z", "client": "192.0.2.1", "method": "GET"}
+_HIT |= {"path": "/shop/7", "query": "a=b", "status": 404, "bytes": 1234}
 _EPOCH = 1711015207
 _STAMP, _ISO = "[21/Mar/2024:11:00:07 +0100]", "2024-03-21T10:00:07.000Z"
 _TARGET = "/shop/7?a=b"
@@ -56,6 +56,18 @@ SAMPLES = (
         "192.0.2.1:4711 [21/Mar/2024:10:00:07.000] in~ out/a 0/0/1/249/250 404 1234 - - ---- 1/1/0/0/0 0/0"
         f" {{{_AGENT}|{_REFERRER}}} {_REQUEST}",
         "agent referrer latency",
+    ),
+    _sample(
+        "haproxy",
+        f"192.0.2.1:4711 [21/Mar/2024:10:00:07.000] in out/a {_HOST} 0/0/1/249/250 404 1234 - - ----"
+        f" 1/1/0/0/0 0/0 {_REQUEST}",
+        "host latency",
+    ),
+    _sample(
+        "uwsgi",
+        f"[pid: 7|app: 0|req: 1/1] 192.0.2.1 () {{38 vars in 696 bytes}} [Thu Mar 21 10:00:07 2024]"
+        f" GET {_TARGET} => generated 1234 bytes in 250 msecs (HTTP/1.1 404) 2 headers in 78 bytes",
+        "latency",
     ),
     _sample("envoy", _ENVOY.format("", "192.0.2.1"), "host agent latency"),
     _sample("istio", _ISTIO.format('via_upstream - "-" ', "-"), "host agent latency"),

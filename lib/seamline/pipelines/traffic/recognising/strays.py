@@ -50,7 +50,7 @@ class _LayerSearch(NamedTuple):
         for known in [*[home] * (not home.needs_order), *proposer.patterns(are_common=False)]:
             yield from self._take(known, self._open())
         for common in proposer.patterns(are_common=True):
-            yield from self._take(common, self._open(), lambda proof: proof.has_address & proof.has_path)
+            yield from self._take(common, self._open(), lambda proof: proof.in_full)
         rows = self._open()
         for keyed, places in proposer.keyed(self.peeled.payload.take(rows), are_stamped=True):
             yield from self._take(keyed, rows[places], lambda proof: proof.has_path & proof.has_status)

@@ -12,7 +12,7 @@ from seamline.fields import LATENCY_UNITS, LATENCY_VARIABLES
 from seamline.kernels.text import HASH, Array, Ints, Spans, interleave, pack, repeated
 from seamline.parse.envelopes.kinds import Peeled
 from seamline.pipelines.traffic.recognising.catalogue import COMMON_FAMILY
-from seamline.pipelines.traffic.recognising.patterns import NO_SOCKET, REST, Step, optional_steps
+from seamline.pipelines.traffic.recognising.patterns import NO_SOCKET, REST, Step, rest_steps
 from seamline.pipelines.traffic.scanning.pairs import KEY_VALUE, pair_values
 from seamline.pipelines.traffic.scanning.pattern_scan import scan_pattern
 from seamline.pipelines.traffic.scanning.peers import NEITHER, WITH_PORT, peer_kinds
@@ -117,7 +117,7 @@ class PatternFormat(Format):
 
     def scan(self, lines: Spans, wanted: Collection[str]) -> Scan:
         own = {step.field for step in self.steps}
-        later = optional_steps(self.rest)
+        later = rest_steps(self.rest)
         missing = {"latency", *(step.field for step in later)}.intersection(wanted) - own
         always = {"date", NO_SOCKET, "client" if "client" in own else "forwarded", *[REST] * bool(missing)}
         fields, matched = scan_pattern(lines, self.steps, {*wanted, *always})

@@ -20,6 +20,8 @@ from seamline.pipelines.traffic.scanning.pairs import Syntax, pair_values
 
 # Caddy's other loggers repeat the request and the status when they report a failure.
 _CADDY_EVENT = re.compile(rb"admin\.api|http\.log\.error|http\.handlers\.")
+_TIME = re.compile(rb"\d(?::\d\d|\d{8})")
+_TIME_NAME = re.compile(rb"(?i)time|date|\bts\b|msec|epoch|created|utc|started")
 _LOGGER = ("logger",)
 _NUMBERS_AND_TIME = frozenset({"time", "request", "path", "status", "bytes"})
 
@@ -137,6 +139,4 @@ class TableFormat(NamedFormat):
 
 
 def may_be_header(line: bytes) -> bool:
-    return not re.search(rb"\d:\d\d|\d{9}", line) and bool(
-        re.search(rb"(?i)time|date|\bts\b|msec|epoch|created|utc|started", line)
-    )
+    return not _TIME.search(line) and bool(_TIME_NAME.search(line))

@@ -45,7 +45,7 @@ def pair_values(lines: Spans, syntax: Syntax, keys: Sequence[str], are_words: bo
     """The first value of each key, without quotes or brackets. A missing one is empty and starts at 0."""
     bounds = np.zeros((len(keys), 2, lines.size), np.int64)
     names = spans_of([key.encode() for key in keys])
-    _pair_values(*lines, syntax.gap, syntax.sign, names.data, np.append(0, names.ends), bounds)
+    _pair_values(lines, syntax.gap, syntax.sign, names, bounds)
     for starts, ends in bounds if are_words else ():
         _first_words(lines.data, starts, ends)
     return [Spans(lines.data, starts, ends) for starts, ends in bounds]
@@ -97,19 +97,14 @@ def _next_pair(data: Bytes, at: int, end: int, gap: int, sign: int) -> tuple[int
 
 
 @kernel
-def _pair_values(
-    data: Bytes, starts: Ints, ends: Ints, gap: int, sign: int, names: Bytes, offsets: Ints, bounds: Ints
-) -> None:
+def _pair_values(lines: Spans, gap: int, sign: int, names: Spans, bounds: Ints) -> None:
+    data, starts, ends = lines
     for row in range(len(starts)):
         key, middle, stop = _next_pair(data, starts[row], ends[row], gap, sign)
         while key < ends[row]:
             for slot in range(len(bounds)):
-                size = offsets[slot + 1] - offsets[slot]
-                if (
-                    size == middle - key
-                    and not bounds[slot, 0, row]
-                    and same(data, key, names, offsets[slot], size)
-                ):
+                is_open = names.ends[slot] - names.starts[slot] == middle - key and not bounds[slot, 0, row]
+                if is_open and same(data, key, names.data, names.starts[slot], middle - key):
                     marks = byte(data, middle + 1), byte(data, stop - 1)
                     is_enclosed = marks == (QUOTE, QUOTE) or marks == (OPEN_BRACKET, CLOSE_BRACKET)
                     edge = int(is_enclosed and stop - middle > 2)

@@ -31,9 +31,10 @@ from seamline.kernels.text import (
     skip_blanks,
 )
 from seamline.pipelines.traffic.recognising.patterns import REST, Step
+from seamline.pipelines.traffic.scanning.pairs import closing_quote
 
 _MAY_END, _HAS_PORT, _BEFORE_STATUS, _BEFORE_PATH, _HAS_GROUPS = 1, 2, 4, 8, 16
-_IS_WORD, _IS_NUMBER, _IS_REST = 32, 64, 128
+_IS_WORD, _IS_NUMBER, _IS_REST, _IS_OPTIONAL, _IS_QUOTED_OR_DASH = 32, 64, 128, 256, 512
 _GROUP_MARK = int.from_bytes(b" : ", "little")  # nginx puts it between the upstreams of a redirect
 _SPACED_FIELDS = ("request", "time", "agent")
 _NOWHERE = -1
@@ -69,24 +70,25 @@ def scan_pattern(
 ) -> tuple[dict[str, Spans], Array]:
     """The wanted fields of each line, and which lines follow the pattern through its last required step."""
     fields = tuple(step.field for step in steps if step.field in wanted)
-    program, literals, required = _program(steps, fields)
+    program, literals = _program(steps, fields)
     bounds = ints((len(fields) + 2, 2, lines.size))  # then a spare pair, and the places
     took = np.ones((2, lines.size), np.bool_)  # the last required step, and the last optional one
-    _scan(*lines, program, literals, required, bounds, took)
+    _scan(*lines, program, literals, bounds, took)
     return {field: Spans(lines.data, *bounds[slot]) for slot, field in enumerate(fields)}, took[0]
 
 
 @functools.lru_cache(256)
-def _program(pattern: tuple[Step, ...], fields: tuple[str, ...]) -> tuple[Ints, Bytes, int]:
+def _program(pattern: tuple[Step, ...], fields: tuple[str, ...]) -> tuple[Ints, Bytes]:
     required = 1 + max((index for index, step in enumerate(pattern) if step.is_required), default=0)
     steps = _with_optional_literals(pattern, required)
     needed = max([required, *(index + 1 for index, step in enumerate(steps) if step.field in fields)])
     rows, literals = [], b""
     for index, step in enumerate(steps[:needed]):
-        literal, flags = step.literal.encode(), _flags(step)
+        literal, flags = step.literal.encode(), _flags(step) | _IS_OPTIONAL * (index >= required)
         if index and index >= required - 1:  # what comes next may be missing, or something else
             flags |= _IS_REST * (step.field == REST and not literal)
-            literal = literal or (b"\n" if step.field in _SPACED_FIELDS else b" ")
+            is_spaced = step.field in _SPACED_FIELDS and not step.is_quoted_or_dash
+            literal = literal or (b"\n" if is_spaced else b" ")
             literal = literal if index + 1 < needed else literal[:1]
             flags |= _MAY_END * (literal[0] != QUOTE or step.field == "agent")
         elif index and not literal:
@@ -104,7 +106,7 @@ def _program(pattern: tuple[Step, ...], fields: tuple[str, ...]) -> tuple[Ints, 
             _Rule(slot, first, other, head, mask, len(literals), len(literal), step.literals_inside, flags)
         )
         literals += literal
-    return np.array(rows, np.int64), padded(literals), required
+    return np.array(rows, np.int64), padded(literals)
 
 
 def _with_optional_literals(pattern: tuple[Step, ...], required: int) -> list[Step]:
@@ -126,6 +128,7 @@ def _flags(step: Step) -> int:
         _HAS_GROUPS: has_groups,
         _IS_WORD: step.is_word,
         _IS_NUMBER: step.is_number,
+        _IS_QUOTED_OR_DASH: step.is_quoted_or_dash,
     }
     return sum(flag for flag, is_set in flags.items() if is_set)
 
@@ -170,6 +173,16 @@ def _variable_end(data: Bytes, at: int, end: int, rule: _Rule, literals: Bytes) 
 
 
 @inline
+def _quoted_or_dash(data: Bytes, at: int, end: int) -> tuple[int, int, int]:
+    """Where a value's text begins and ends, and where the value ends, or _NOWHERE."""
+    if peek(data, at, end) == QUOTE:
+        last = closing_quote(data, at + 1, end)
+        return at + 1, last, min(last + 1, end)
+    is_dash = peek(data, at, end) == DASH and peek(data, at + 1, end) <= SPACE
+    return at, at, at + 1 if is_dash else _NOWHERE
+
+
+@inline
 def _take_step(data: Bytes, batch: _Batch, rule: _Rule, literals: Bytes) -> None:
     """Move each line past one variable and its literal. A line that has none goes to its end."""
     for row in range(len(batch.places)):
@@ -178,7 +191,10 @@ def _take_step(data: Bytes, batch: _Batch, rule: _Rule, literals: Bytes) -> None
         if took and rule.flags & _IS_NUMBER:
             at = skip_blanks(data, at, end)
             took = PLUS <= byte(data, at) <= ZERO + 9
-        last = stop = end if rule.flags & _IS_REST else _variable_end(data, at, end, rule, literals)
+        if rule.flags & _IS_QUOTED_OR_DASH:
+            at, last, stop = _quoted_or_dash(data, at, end)
+        else:
+            last = stop = end if rule.flags & _IS_REST else _variable_end(data, at, end, rule, literals)
         took = took and stop != _NOWHERE and (stop < end or rule.flags & _MAY_END != 0)
         if not took:
             at = last = stop = end
@@ -190,14 +206,7 @@ def _take_step(data: Bytes, batch: _Batch, rule: _Rule, literals: Bytes) -> None
 
 @kernel
 def _scan(
-    data: Bytes,
-    starts: Ints,
-    ends: Ints,
-    program: Ints,
-    literals: Bytes,
-    required: int,
-    bounds: Ints,
-    took: Array,
+    data: Bytes, starts: Ints, ends: Ints, program: Ints, literals: Bytes, bounds: Ints, took: Array
 ) -> None:
     """Each step runs over a batch of lines, so that its rule stays in registers and no line waits."""
     opening, places = _rule_of(program, 0), bounds[-1, 0]
@@ -210,7 +219,6 @@ def _scan(
         for step in range(1, len(program)):
             rule = _rule_of(program, step)
             firsts, lasts = bounds[rule.slot, 0][rows], bounds[rule.slot, 1][rows]
-            batch = _Batch(
-                places[: len(firsts)], ends[rows], firsts, lasts, took[int(step >= required)][rows]
-            )
+            outcomes = took[int(rule.flags & _IS_OPTIONAL != 0)][rows]
+            batch = _Batch(places[: len(firsts)], ends[rows], firsts, lasts, outcomes)
             _take_step(data, batch, rule, literals)
