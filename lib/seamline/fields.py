@@ -85,7 +85,6 @@ class HitField(NamedTuple):
     is_required: bool = False  # whether a line that ends before it is no hit, if the format has it
     is_always_read: bool = False  # even when no result shows it
     is_column: bool = True  # of `hits`; the others only help to read those that are
-    is_scope: bool = False  # for `--per`
     source: str = ""  # the field that it is derived from
     show: Callable[[Series], Series] = _or_dash  # from distinct texts as they were read
 
@@ -140,7 +139,6 @@ _DECLARED = (
             "the client is not an address, a host name or a socket", (*_ADDRESSES, Peer.NAME, Peer.CHAIN)
         ),
         is_required=True,
-        is_scope=True,
     ),
     HitField(
         "forwarded",
@@ -151,15 +149,14 @@ _DECLARED = (
         test=PeerTest("the forwarded-for field is not a list of addresses", (*_ADDRESSES, Peer.CHAIN)),
         is_column=False,
     ),
-    HitField("network", FieldType.LABEL, source="client", is_scope=True),
-    HitField("subnet", source="client", is_scope=True, show=lambda texts: texts),
+    HitField("network", FieldType.LABEL, source="client"),
+    HitField("subnet", source="client", show=lambda texts: texts),
     HitField(
         "host",
         aliases="""x-host-header ClientRequestHost RequestHost cs-host http_host vhost virtual_host
             server_name host domain_name url.domain domain authority headers.host""",
         variables="$host $http_host %{host}i %V $server_name %v",
         test=PeerTest("the host is not a host name", (*_ADDRESSES, Peer.NAME)),
-        is_scope=True,
         show=_bare_host,
     ),
     HitField(
@@ -193,8 +190,8 @@ _DECLARED = (
         variables="$args $query_string %q",
         show=_or_empty,
     ),
-    HitField("section", is_scope=True),
-    HitField("route", source="path", is_scope=True),
+    HitField("section"),
+    HitField("route", source="path"),
     HitField(
         "status",
         FieldType.COUNT,
@@ -237,7 +234,7 @@ _DECLARED = (
         variables="$http_referer $http_referrer %{referer}i %{referrer}i",
         show=_or_empty,
     ),
-    HitField("bot", source="agent", is_scope=True, show=_or_empty),
+    HitField("bot", source="agent", show=_or_empty),
     HitField(
         "latency",
         FieldType.DURATION,
@@ -250,6 +247,5 @@ _DECLARED = (
 FIELDS = {field.name: field for field in _DECLARED}
 LOGGED = tuple(field.name for field in _DECLARED if field.aliases or field.variables)
 COLUMNS = tuple(field.name for field in _DECLARED if field.is_column)
-SCOPES = tuple(field.name for field in _DECLARED if field.is_scope)
 # What hits can be grouped by. Time is cut into intervals, bytes are summed and latencies ranked.
 GROUPS = tuple(name for name in COLUMNS if name not in ("time", "bytes", "latency"))

@@ -10,8 +10,10 @@ from seamline.api.alerts import AlertSettings, alert_options
 from seamline.api.alerts import Duration as Duration
 from seamline.api.caller import OutputSettings, caller, refuse_unknown
 from seamline.api.frames import Call, Frame, Input, listed, start_call
+from seamline.api.nesting import with_fields
 from seamline.errors import UsageError
 from seamline.options import (
+    HITS_TABLE,
     MAX_REJECTS,
     TABLES,
     ListOptions,
@@ -75,6 +77,7 @@ class TrafficResult:
     alerts: Frame = None
     clients: Frame = None
     networks: Frame = None
+    hits: Frame = None  # only if asked for
 
 
 def traffic(
@@ -90,17 +93,9 @@ def traffic(
     """
     options = traffic_options(settings, BatchSettings.__optional_keys__)
     returns = _returned(listed(tables if isinstance(tables, str) else list(tables)), settings)
-    given, max_rejects = listed(inputs), parse_share(settings.get("max_rejects"))
+    given, rejects = listed(inputs), next(iter(listed(settings.get("rejects"))), None)
     with start_call([*given, *list_inputs(settings)], spark) as call:
-        request = TrafficRequest(
-            _adopted(call, given),
-            options,
-            find_lists(call, settings),
-            skip=listed(settings.get("skip")),
-            table=settings.get("table"),
-            rejects=next(iter(listed(settings.get("rejects"))), None),
-            max_rejects=MAX_REJECTS if max_rejects is None else max_rejects,
-        )
+        request = TrafficRequest(log_request(call, given, options, settings), settings.get("table"), rejects)
         outcome = run(request, caller(call.engine, "traffic", {"inputs": given, **settings}, returns)).outcome
         frames = {name: call.give_back(table) for name, table in outcome.tables.items()}
         return TrafficResult(outcome.counts, **frames)
@@ -110,8 +105,7 @@ def hits(inputs: Input, *, spark: Any = None, **settings: Unpack[HitsSettings]) 
     """One row for each hit, with a column for each field."""
     given, options = listed(inputs), traffic_options(settings, HitsSettings.__optional_keys__)
     with start_call([*given, *list_inputs(settings)], spark) as call:
-        lists, skip = find_lists(call, settings), listed(settings.get("skip"))
-        request = TrafficRequest(_adopted(call, given), options, lists, skip)
+        request = log_request(call, given, options, settings)
         outcome = list_hits(request, caller(call.engine, "hits", {"inputs": given, **settings}, ["hits"]))
         return call.give_back(outcome.tables["hits"])
 
@@ -120,14 +114,14 @@ def log_request(
     call: Call, inputs: Input, options: TrafficOptions, settings: Mapping[str, Any]
 ) -> LogRequest:
     share, skip = parse_share(settings.get("max_rejects")), listed(settings.get("skip"))
-    lists = find_lists(call, settings)
-    return LogRequest(_adopted(call, inputs), options, lists, skip, MAX_REJECTS if share is None else share)
+    logs, lists = _adopted(call, with_fields(inputs, options.fields)), find_lists(call, settings)
+    return LogRequest(logs, options, lists, skip, MAX_REJECTS if share is None else share)
 
 
 def _returned(tables: Sequence[str], settings: BatchSettings) -> Sequence[str]:
     table = settings.get("table")
-    if not {*tables, table} <= {*TABLES, None}:
-        raise UsageError(f"a table is one of {', '.join(TABLES)}")
+    if not {*tables, table} <= {*TABLES, HITS_TABLE, None}:
+        raise UsageError(f"a table is one of {', '.join(TABLES)}, {HITS_TABLE}")
     if set(tables) != set(TABLES) and (table or settings.get("to")):
         raise UsageError("tables= says which tables to return; with to=, name one with table= alone")
     return [table] if table else tables

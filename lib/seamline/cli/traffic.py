@@ -11,10 +11,17 @@ from seamline.cli.traffic_options import (
     fail_on_alert_option,
     max_rejects_option,
     rejects_option,
-    table_option,
     traffic_options,
 )
-from seamline.options import TABLE_FORMS, EngineOptions, ListOptions, OutputOptions, TrafficOptions
+from seamline.options import (
+    HITS_TABLE,
+    TABLE_FORMS,
+    TABLES,
+    EngineOptions,
+    ListOptions,
+    OutputOptions,
+    TrafficOptions,
+)
 from seamline.options.alerts import RANGE_FORMS
 
 
@@ -22,7 +29,11 @@ from seamline.options.alerts import RANGE_FORMS
 @shared.inputs
 @shared.skip
 @traffic_options
-@table_option
+@click.option(
+    "--table",
+    type=click.Choice([*TABLES, HITS_TABLE], case_sensitive=False),
+    help="Write one table, by default as CSV. Default for table formats: reports, or in DIR/ all but hits.",
+)
 @shared.output_options(["text", *TABLE_FORMS, "html", *RANGE_FORMS])
 @rejects_option
 @max_rejects_option
@@ -52,9 +63,9 @@ def traffic(
       seamline traffic access.log --log-format '%h %t "%r" %>s %b' --table clients
     """
     from seamline.cli.caller import caller
+    from seamline.pipelines.traffic.inputs import LogRequest
     from seamline.pipelines.traffic.run import TrafficRequest, run
 
-    request = TrafficRequest(
-        inputs, options, names.find(lists), skip, table, rejects, max_rejects, fail_on_alert
-    )
+    logs = LogRequest(inputs, options, names.find(lists), skip, max_rejects)
+    request = TrafficRequest(logs, table, rejects, fail_on_alert)
     return ALERT_FIRED if run(request, caller(output, engine)).fails else 0

@@ -18,6 +18,7 @@ from seamline.options.values import require
 
 # The tables of traffic, in the order that the monitor writes the rows of one moment.
 TABLES = ("reports", "networks", "clients", "alerts")
+HITS_TABLE = "hits"  # which only a batch run writes, and no database stores
 TABLE_FORMS = ("csv", "jsonl", "parquet")
 COMPRESSIONS = ("gz", "bz2", "xz", "zst")
 # The columns that hits and results have beside their fields.

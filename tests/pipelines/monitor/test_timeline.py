@@ -8,7 +8,8 @@ from rich.console import Console
 from seamline.engines.local import LocalEngine
 from seamline.pipelines.monitor.clock import PATIENCE
 from seamline.pipelines.monitor.rendering.view import View
-from seamline.pipelines.traffic.pipeline import HitSource, Traffic
+from seamline.pipelines.traffic.inputs import HitSource
+from seamline.pipelines.traffic.pipeline import Traffic
 from seamline.pipelines.traffic.reading.reader import open_files
 from seamline.sources.finding import find_sources
 from tests.pipelines.monitor.rig import START, Rig, Scripted, line

@@ -12,7 +12,8 @@ from seamline.options.alerts import Slow
 from seamline.pipelines.traffic import folding
 from seamline.pipelines.traffic.alerts import windows
 from seamline.pipelines.traffic.alerts.rules import COUNTS_SCHEMA
-from seamline.pipelines.traffic.pipeline import HitSource, Traffic, plan_reading
+from seamline.pipelines.traffic.inputs import HitSource
+from seamline.pipelines.traffic.pipeline import Traffic, plan_reading
 from seamline.pipelines.traffic.reading import reader
 from seamline.pipelines.traffic.reading.hits import Reading
 from seamline.pipelines.traffic.reading.lists import ListInputs

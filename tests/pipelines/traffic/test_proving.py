@@ -275,7 +275,9 @@ def test_a_log_that_changes_format_is_the_same_in_any_splits(write):
     for grain in (1, 1e-4):
         with LocalEngine() as engine:
             engine.grain = grain
-            parts = reader.parse_files(engine, sources, Reading(TrafficOptions())).collect()
+            parts = reader.open_files(engine, sources, reading := Reading(TrafficOptions()))(
+                reading, None
+            ).collect()
         found.append(
             [(len(parts) > 10), [int(size) for part in parts for size in part.hits.numbers["bytes"]]]
         )

@@ -6,6 +6,7 @@ from functools import partial
 import polars as pl
 
 from seamline.destinations.base import Catalogue, Form, Output
+from seamline.engines.base import MIB
 from seamline.engines.choice import Demand
 from seamline.fields import FIELDS
 from seamline.options import TABLE_FORMS
@@ -25,6 +26,7 @@ from seamline.pipelines.traffic.tables import as_time, hits_schema
 from seamline.tables import TOP, tables_of
 
 _TEXT, _SUMMARY = "text", "summary"
+_TASK_BYTES = 512 * MIB  # on any engine: a smaller task meets most paths only once, and sums nothing
 _MOST_SUMMARY_ROWS = 100
 
 
@@ -38,8 +40,10 @@ def run(request: LogRequest, options: TopOptions, caller: Caller) -> Outcome:
         overview = summary_questions(_summary_rows(options)) if job.wants(_SUMMARY) else {}
         questions = [question, *overview.values()]
         reading = _reading(request, request.lists.load(job.engine), options, questions)
-        parsed, names = request.parse(job.engine, sources, reading)
-        answers = Answers.count(job.engine, parsed, reading, questions)
+        parse, names, _ = request.open(
+            job.engine, sources, reading, int(_TASK_BYTES / max(job.engine.grain, 1))
+        )
+        answers = Answers.count(job.engine, parse(reading, None), reading, questions)
         tallies = answers.tallies
         accounting.refuse_too_many_rejects(tallies, names, request.max_rejects)
         accounting.refuse_too_many_bytes(tallies, names)

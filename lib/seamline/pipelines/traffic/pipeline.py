@@ -11,19 +11,21 @@ import polars as pl
 from seamline.destinations.base import Form, Output
 from seamline.engines.base import Engine, Parts
 from seamline.kernels.text import Array
-from seamline.options import TrafficOptions
+from seamline.options import HITS_TABLE, TrafficOptions
 from seamline.pipelines.traffic import tables
-from seamline.pipelines.traffic.alerts.rereading import Mark, Rereader, mark
+from seamline.pipelines.traffic.alerts.rereading import Mark, Rereader, fewer_marks, mark
 from seamline.pipelines.traffic.alerts.rules import rule_columns, rule_fields, with_pace
 from seamline.pipelines.traffic.cube import FOREVER, Fold, Stretch
 from seamline.pipelines.traffic.cuts import PARTITION_ROWS
 from seamline.pipelines.traffic.folding import Folded, fold_parsed
-from seamline.pipelines.traffic.partitions import Cubes, Extent, extent_of
+from seamline.pipelines.traffic.inputs import HitSource
+from seamline.pipelines.traffic.listing import hits_output, listed_hits, whole_reading
+from seamline.pipelines.traffic.partitions import Cubes, Extent
 from seamline.pipelines.traffic.query import BYTES, HITS, Query, find_fold, plan_folds
 from seamline.pipelines.traffic.reading.accounting import counts_of, refuse_too_many_bytes
 from seamline.pipelines.traffic.reading.clients import ClientLists
 from seamline.pipelines.traffic.reading.hits import DIMENSIONS, Hits, Reading, is_in_time, is_too_late
-from seamline.pipelines.traffic.reading.reader import Parse, Parsed
+from seamline.pipelines.traffic.reading.reader import Parsed
 from seamline.sources.rejects import Tally
 
 if TYPE_CHECKING:
@@ -49,6 +51,7 @@ def presets(options: TrafficOptions) -> dict[str, Preset]:
         "clients": Preset(_table, Query(("client", "network"), sort=HITS)),
         "alerts": Preset(_alerts, has_alerts=True),
         "page": Preset(_page, Query(_BLAMED, 1), has_alerts=True),
+        HITS_TABLE: Preset(_hits),
         OFFENDERS: Preset(_offenders, has_alerts=True),
         REJECTS: Preset(_rejects),
     }
@@ -82,18 +85,10 @@ def _is_seen_by_rules(hits: Hits) -> Array:
     return ~is_later
 
 
-class HitSource(NamedTuple):
-    """The inputs of a run, which can be read more than once."""
-
-    parse: Parse
-    names: Sequence[str] = ()
-    has_frames: bool = False
-
-
 @dataclass(frozen=True)
 class _Piece:
     folded: Folded
-    marks: list[Mark]
+    marks: list[Mark]  # in a task's last piece
 
     @property
     def nbytes(self) -> int:
@@ -118,7 +113,8 @@ class Traffic:
         queries = _queries(reading, outputs)
         folds = plan_folds(queries.values())
         step = partial(_fold_part, reading, folds, "alerts" in queries, REJECTS in outputs)
-        kept, known = source.parse(reading, None).transform(step).keep(_summary)
+        kept, summaries = source.parse(reading, None).transform(step).keep(_summary)
+        known = [summary for summary in summaries if summary]
         pieces = kept.map(lambda piece: piece.folded)
         tallies = [tally for some, _, _ in known for tally in some]
         if any(BYTES in query.measures for query in queries.values()):
@@ -172,16 +168,15 @@ def _fold_part(
             yield replace(some, hits=with_pace(some.hits, reading.options.alerts))
 
     for folded in fold_parsed(marked() if has_alerts else chunks, reading, folds, keep_rejected):
-        yield _Piece(folded, marks.copy())
-        marks.clear()
+        yield _Piece(folded, fewer_marks(marks) if folded.tallies else [])
 
 
-def _summary(piece: _Piece) -> tuple[list[Tally], list[Extent], list[Mark]]:
-    return piece.folded.tallies, [extent_of(cube) for cube in piece.folded.cubes], piece.marks
+def _summary(piece: _Piece) -> tuple[Sequence[Tally], Sequence[Extent], list[Mark]] | None:
+    return (piece.folded.tallies, piece.folded.extents, piece.marks) if piece.folded.tallies else None
 
 
 def _cubes(engine: Engine, pieces: Parts[Folded], extents: Sequence[Sequence[Extent]], place: int) -> Cubes:
-    own = [some[place] for some in extents if some[place].seconds.height]
+    own = [some[place] for some in extents if some[place].rows]
     return Cubes(engine, pieces.map(lambda piece: piece.cubes[place]), own)
 
 
@@ -228,6 +223,13 @@ def _page(traffic: Traffic, name: str) -> Output:
     return _written(
         name, "html", traffic.by_second(cubes).map(lambda one: one.cube(_BLAMED)), page_form(facts)
     )
+
+
+def _hits(traffic: Traffic, _: str) -> Output:
+    """Read again and written as they come. The first reading has seen to it that few lines are rejected."""
+    lists = traffic.rereader.reading.lists
+    reading = whole_reading(replace(traffic.options, explain=False), lists)
+    return hits_output(listed_hits(traffic.rereader.parse(reading, None), reading), lists)
 
 
 def _offenders(traffic: Traffic, name: str) -> Output:

@@ -1,46 +1,26 @@
 """Traffic: read hits, fold them for each query, and derive each result from the folds."""
 
-from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from seamline.destinations.base import Catalogue, Output
-from seamline.engines.base import Engine, Parts
+from seamline.destinations.base import Catalogue
 from seamline.engines.choice import Demand
 from seamline.errors import UsageError, notes
-from seamline.fields import COLUMNS
-from seamline.options import MAX_REJECTS, TABLE_FORMS, TABLES, OutputOptions, TrafficOptions
+from seamline.options import HITS_TABLE, TABLE_FORMS, TABLES, OutputOptions
 from seamline.options.alerts import RANGE_FORMS
 from seamline.pipelines.job import Caller, Outcome, start_job
-from seamline.pipelines.traffic.pipeline import OFFENDERS, REJECTS, HitSource, Traffic, plan_reading, presets
+from seamline.pipelines.traffic.inputs import LogRequest
+from seamline.pipelines.traffic.listing import hits_output, listed_hits, listed_stream, whole_reading
+from seamline.pipelines.traffic.pipeline import OFFENDERS, REJECTS, Traffic, plan_reading, presets
 from seamline.pipelines.traffic.reading.accounting import counts_of, refuse_too_many_rejects, report_lines
-from seamline.pipelines.traffic.reading.hits import Reading
-from seamline.pipelines.traffic.reading.lists import ListInputs
-from seamline.pipelines.traffic.reading.reader import Parsed, open_files
-from seamline.pipelines.traffic.tables import hits_schema
-from seamline.sources.files import Source
-from seamline.sources.logs import find_logs, hold_logs
 
 
 @dataclass(frozen=True)
 class TrafficRequest:
-    """`inputs` are names, or DataFrames of the caller's engine."""
-
-    inputs: Sequence[Any]
-    options: TrafficOptions
-    lists: ListInputs
-    skip: Sequence[str] = ()
+    logs: LogRequest
     table: str | None = None
     rejects: str | None = None
-    max_rejects: float = MAX_REJECTS
     fail_on_alert: bool = False
-
-    def __post_init__(self) -> None:
-        if not self.inputs:
-            raise UsageError("give at least one input")
-        if not 0 <= self.max_rejects <= 1:
-            raise UsageError("the share of rejects must be from 0 to 1, such as 0.05 or 5%")
 
 
 class Verdict(NamedTuple):
@@ -49,17 +29,19 @@ class Verdict(NamedTuple):
 
 
 def run(request: TrafficRequest, caller: Caller) -> Verdict:
-    catalogue, sources, fails = _catalogue(request, caller.output), _sources(request), False
+    logs, options = request.logs, request.logs.options
+    catalogue, sources, fails = _catalogue(request, caller.output), logs.find(), False
     rejects = {REJECTS: request.rejects} if request.rejects else {}
-    with start_job(caller, [*sources, *request.lists.files], catalogue, Demand(), rejects) as job:
-        wanted = [name for name in presets(request.options) if job.wants(name)]
+    with start_job(caller, [*sources, *logs.lists.files], catalogue, Demand(), rejects) as job:
+        wanted = [name for name in presets(options) if job.wants(name)]
         if OFFENDERS in wanted:
-            request.options.alerts.require_offenders()
+            options.alerts.require_offenders()
         needed = [*wanted, "alerts"] if request.fail_on_alert else wanted
-        reading = plan_reading(request.options, request.lists.load(job.engine), needed)
-        source = _open(job.engine, request, sources, reading)
+        reading = plan_reading(options, logs.lists.load(job.engine), needed)
+        proven = whole_reading(options, reading.lists) if HITS_TABLE in wanted else reading
+        source = logs.open(job.engine, sources, proven)
         traffic, names = Traffic.fold(job.engine, source, reading, needed), source.names
-        refuse_too_many_rejects(traffic.tallies, names, request.max_rejects)
+        refuse_too_many_rejects(traffic.tallies, names, logs.max_rejects)
         fails = request.fail_on_alert and not traffic.bare_alerts.with_carried.is_empty()
         job.deliver([traffic.output(name) for name in wanted], counts_of(traffic.tallies))
         if "alerts" in traffic.queries and (carried := traffic.bare_alerts.carried.height):
@@ -68,19 +50,19 @@ def run(request: TrafficRequest, caller: Caller) -> Verdict:
     return Verdict(job.outcome, fails)
 
 
-def list_hits(request: TrafficRequest, caller: Caller) -> Outcome:
-    """The `hits` table, which is not folded."""
-    from seamline.pipelines.traffic.reading.frames import hits_frame
-
-    sources = _sources(request)
+def list_hits(logs: LogRequest, caller: Caller) -> Outcome:
+    """The `hits` table as a DataFrame, in one reading."""
+    sources = logs.find()
     with start_job(caller, sources, Catalogue({}), Demand()) as job:
-        reading = Reading(request.options, request.lists.load(job.engine), (*COLUMNS, *request.options.added))
-        parse, names, _ = _open(job.engine, request, sources, reading)
-        framed = parse(reading, None).map(lambda some: (hits_frame(some.hits, reading), some.tally))
-        kept, tallies = framed.keep(lambda pair: pair[1])
-        rows = Output("hits", kept, lambda pair: pair[0], lambda: hits_schema(reading.lists))
-        job.deliver([rows], counts_of(tallies))
-        report_lines(tallies, names, reading)
+        reading = whole_reading(logs.options, logs.lists.load(job.engine))
+        parse, names, _ = logs.open(job.engine, sources, reading)
+        if (parsed := parse(reading, None)).is_stream:
+            job.deliver([hits_output(listed_stream(parsed, reading, names), reading.lists)], {})
+        else:
+            blocks, known = listed_hits(parsed, reading).keep(lambda block: block.tallies)
+            tallies = [tally for some in known for tally in some]
+            job.deliver([hits_output(blocks, reading.lists)], counts_of(tallies))
+            report_lines(tallies, names, reading)
     return job.outcome
 
 
@@ -92,28 +74,6 @@ def _catalogue(request: TrafficRequest, output: OutputOptions) -> Catalogue:
         raise UsageError("--rejects needs a file of its own")
     forms = dict.fromkeys(TABLE_FORMS, table or "reports") | {"html": "page"}
     forms |= dict.fromkeys(RANGE_FORMS, OFFENDERS)
-    return Catalogue(forms if table else {"text": "text"} | forms, TABLES)
-
-
-def _sources(request: TrafficRequest) -> list[Source]:
-    return find_logs([given for given in request.inputs if isinstance(given, str)], request.skip)
-
-
-def _open(engine: Engine, request: TrafficRequest, sources: Sequence[Source], reading: Reading) -> HitSource:
-    """The files and then the DataFrames."""
-    logs = hold_logs(engine, sources, request.skip)
-    names = [log.name for log in logs]
-    files, readers = open_files(engine, logs, reading) if logs else None, []
-    frames = [given for given in request.inputs if not isinstance(given, str)]
-    for number, frame in enumerate(frames, 1):
-        from seamline.pipelines.traffic.reading.frames import parse_frame
-
-        names.append(f"DataFrame {number}")
-        readers.append(partial(parse_frame, engine, frame, len(names) - 1, names[-1]))
-
-    def parse(wanted: Reading, chunks: Mapping[int, Collection[int]] | None) -> Parts[Parsed]:
-        parsed = [files(wanted, chunks)] if files else []
-        parsed += [read(wanted) for read in readers]
-        return parsed[0] if len(parsed) == 1 else engine.chain(parsed)
-
-    return HitSource(parse, names, bool(frames))
+    if table:
+        return Catalogue(forms, () if table == HITS_TABLE else TABLES)
+    return Catalogue({"text": "text"} | forms, TABLES, in_folder=TABLES)

@@ -21,14 +21,15 @@ from seamline.pipelines.traffic.reading.hits import Hits, Reading
 from seamline.pipelines.traffic.reading.reader import Parse, Parsed
 
 _CHUNKS_PER_CUBE = 16
+_MARKS_PER_PART = 20
 _MODULUS = 2**64
 
 
 class Mark(NamedTuple):
-    """What the first reading saw in one chunk of one part."""
+    """What the first reading saw in some chunks of one part."""
 
     part: int
-    chunk: int
+    chunks: range
     first: int
     last: int
     digest: int
@@ -42,7 +43,18 @@ class Reread(NamedTuple):
 def mark(part: int, chunk: int, some: Parsed) -> Mark:
     seconds = some.hits.seconds
     first, last = int(seconds.min(initial=FOREVER)), int(seconds.max(initial=-FOREVER))
-    return Mark(part, chunk, first, last, _digest(some.hits))
+    return Mark(part, range(chunk, chunk + 1), first, last, _digest(some.hits))
+
+
+def fewer_marks(marks: Sequence[Mark]) -> list[Mark]:
+    """One part's marks, with neighbours joined, since they all go to the driver."""
+    step = len(marks) // _MARKS_PER_PART + 1
+    return [_joined(marks[at : at + step]) for at in range(0, len(marks), step)]
+
+
+def _joined(marks: Sequence[Mark]) -> Mark:
+    parts, chunks, firsts, lasts, digests = zip(*marks, strict=True)
+    return Mark(parts[0], range(chunks[0].start, chunks[-1].stop), min(firsts), max(lasts), sum(digests))
 
 
 def _digest(hits: Hits) -> int:
@@ -64,7 +76,7 @@ class Rereader:
         reading = replace(self.reading, options=options, dimensions=dimensions)
         touched: dict[int, set[int]] = {}
         for one in self._touched(episodes):
-            touched.setdefault(one.part, set()).add(one.chunk)
+            touched.setdefault(one.part, set()).update(one.chunks)
         parsed = self.parse(reading, None if self.has_frames else touched)
         return parsed.transform(lambda _, chunks: _fold(chunks, episodes, reading))
 

@@ -1,8 +1,8 @@
-"""Hits from DataFrames, and hits as a DataFrame."""
+"""Hits from tables, be they DataFrames or files."""
 
 from collections.abc import Iterator
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
@@ -10,16 +10,15 @@ import polars as pl
 
 from seamline.engines.base import Engine, Parts
 from seamline.errors import SeamlineError, UsageError
-from seamline.fields import COLUMNS
 from seamline.kernels.columns import to_spans
 from seamline.kernels.text import Spans
 from seamline.parse.layouts import compile_layout
 from seamline.parse.stamps import ZONED, ZONELESS, Stamps, parse_stamps
 from seamline.pipelines.ranges.reading.typed import as_addresses, require_address_type
 from seamline.pipelines.traffic.reading.candidates import read_candidates
-from seamline.pipelines.traffic.reading.hits import Hits, Reading, admit, distinct_values
+from seamline.pipelines.traffic.reading.hits import Reading, admit
 from seamline.pipelines.traffic.reading.parser import Parser, guess_layout, refuse_unless_empty
-from seamline.pipelines.traffic.reading.reader import Parsed
+from seamline.pipelines.traffic.reading.reader import Parsed, parse_lines
 from seamline.pipelines.traffic.recognising.names import check_given, describes_hits, naming_of
 from seamline.pipelines.traffic.scanning.formats import are_times_of_day, with_date
 from seamline.sources.rejects import Reject, Tally
@@ -27,47 +26,68 @@ from seamline.sources.rejects import Reject, Tally
 _LINE_COLUMNS = ("value", "line", "record", "message", "log")
 _ADDRESS_FIELDS = {"client", "forwarded"}
 _SAMPLE_ROWS = 1000
-_CHUNK_ROWS = 50_000
+CHUNK_ROWS = 50_000
 _MICROS = 10**6
+
+
+class TablePlan(NamedTuple):
+    """How a table holds hits: a column for each field, or one of log lines."""
+
+    columns: dict[str, str]  # by field, or as `line`
+    unit: int = 0  # of the latency
+
+    @property
+    def has_lines(self) -> bool:
+        return "line" in self.columns
+
+
+def plan_table(schema: nw.Schema, name: str, reading: Reading) -> TablePlan:
+    names, given = list(schema), reading.options.fields
+    naming = naming_of(tuple(names), tuple(given))
+    columns = dict(naming.taken)
+    if describes_hits(columns):
+        check_given(names, columns, given, name)
+        wanted = {field: column for field, column in columns.items() if field in reading.fields | {"date"}}
+        for field in _ADDRESS_FIELDS & set(wanted):
+            require_address_type(wanted[field], schema[wanted[field]])
+        return TablePlan(wanted, naming.unit)
+    column = names[0] if len(names) == 1 else next((name for name in _LINE_COLUMNS if name in names), None)
+    if column is None:
+        raise UsageError(
+            f"{name} needs a time and a request or path, or log lines in a column named value; "
+            f"it has {', '.join(map(repr, names))}. Name the columns with --field, or fields= in Python"
+        )
+    return TablePlan({"line": column})
 
 
 def parse_frame(
     engine: Engine, frame: nw.LazyFrame[Any], index: int, name: str, reading: Reading
 ) -> Parts[Parsed]:
-    """A frame with a column for each field of a hit, or with a column of log lines."""
-    names = list(frame.collect_schema())
-    given = reading.options.fields
-    naming = naming_of(tuple(names), tuple(given))
-    columns = dict(naming.taken)
-    parser = Parser(name, reading)
-    if describes_hits(columns):
-        check_given(names, columns, given, name)
-        wanted = {field: column for field, column in columns.items() if field in reading.fields | {"date"}}
-        for field in _ADDRESS_FIELDS & set(wanted):
-            require_address_type(wanted[field], frame.collect_schema()[wanted[field]])
-        chosen = engine.select(frame, wanted)
-        return engine.rows(chosen).flat_map(
-            lambda rows: _parse_columns(rows, index, parser.fork(), naming.unit)
-        )
-    column = names[0] if len(names) == 1 else next((name for name in _LINE_COLUMNS if name in names), None)
-    if column is None:
-        raise UsageError(
-            f"{name} needs a time and a request or path, or log lines in a column named value; "
-            f"it has {', '.join(map(repr, names))}. Name the columns with fields="
-        )
-    chosen = engine.select(frame, {"line": column})
-    for sample in engine.rows(chosen.head(_SAMPLE_ROWS)).collect():
-        if not parser.learn(lines := _lines(sample), complete=sample.height < _SAMPLE_ROWS):
-            refuse_unless_empty(parser, lines)
-    return engine.rows(chosen).flat_map(lambda rows: _parse_lines(rows, index, parser.fork()))
+    plan, parser = plan_table(frame.collect_schema(), name, reading), Parser(name, reading)
+    chosen = engine.select(frame, plan.columns)
+    parts = engine.rows(chosen)
+    if plan.has_lines and parts.is_stream:
+        return parts.flat_map(lambda rows: _parse_arrivals(plan, rows, index, parser.fork()))
+    for sample in engine.rows(chosen.head(_SAMPLE_ROWS)).collect() if plan.has_lines else ():
+        learn_table(plan, sample, parser)
+    return parts.flat_map(lambda rows: _parse_chunks(plan, rows, index, parser.fork()))
 
 
-def hits_frame(hits: Hits, reading: Reading) -> pl.DataFrame:
-    columns = {}
-    for name in (*COLUMNS, *reading.options.added):
-        values, rows = distinct_values(hits, name, reading)
-        columns[name] = values if isinstance(rows, slice) else values.gather(rows)
-    return pl.DataFrame(columns)
+def learn_table(plan: TablePlan, first_rows: pl.DataFrame, parser: Parser) -> None:
+    """Settle the format of its lines, or the layout of its times, for all tasks."""
+    if not plan.has_lines:
+        _stamps(first_rows, parser)
+        return
+    lines = _lines(first_rows.head(_SAMPLE_ROWS))
+    if not parser.learn(lines, complete=lines.size < _SAMPLE_ROWS):
+        refuse_unless_empty(parser, lines)
+
+
+def parse_rows(plan: TablePlan, rows: pl.DataFrame, index: int, parser: Parser) -> Parsed:
+    """The rows have the plan's columns, named by their fields."""
+    if plan.has_lines:
+        return parse_lines(_lines(rows), index, parser, are_numbered=False)
+    return _parse_columns(rows, index, parser, plan.unit)
 
 
 def _texts(column: pl.Series) -> Spans:
@@ -81,31 +101,35 @@ def _lines(rows: pl.DataFrame) -> Spans:
     return to_spans(column.str.strip_chars_end("\r\n") if column.dtype == pl.String else column)
 
 
-def _parse_lines(rows: pl.DataFrame, index: int, parser: Parser) -> Iterator[Parsed]:
-    for some in rows.iter_slices(_CHUNK_ROWS):
-        tally, rejected = Tally(index), list[bytes]()
-        hits = parser.parse(_lines(some), tally, rejected)
-        tally.rejects = [reject._replace(line=-1) for reject in tally.rejects]  # rows have no numbers
-        yield Parsed(hits, tally, rejected)
+def _parse_chunks(plan: TablePlan, rows: pl.DataFrame, index: int, parser: Parser) -> Iterator[Parsed]:
+    return (parse_rows(plan, some, index, parser) for some in rows.iter_slices(CHUNK_ROWS))
 
 
-def _parse_columns(rows: pl.DataFrame, index: int, parser: Parser, unit: int) -> Iterator[Parsed]:
-    for some in rows.iter_slices(_CHUNK_ROWS):
-        fields = {column.name: _texts(column) for column in some if column.name not in ("time", "date")}
-        stamps = _stamps(some, parser)
-        hits, checks = read_candidates(
-            fields, stamps._replace(seconds=parser.clock.settle(stamps)), parser.reading, unit
+def _parse_arrivals(plan: TablePlan, rows: pl.DataFrame, index: int, parser: Parser) -> Iterator[Parsed]:
+    """A stream has no head to learn from, so each piece of it proves its own format."""
+    is_proven = parser.learn(_lines(rows.head(_SAMPLE_ROWS)), complete=rows.height <= _SAMPLE_ROWS)
+    if is_proven and parser.way and (parser.way.format.has_headings or parser.way.format.needs_order):
+        raise SeamlineError(
+            f"{parser.name}: {parser.way.format.name} lines need their header, which the rest of a stream "
+            "lacks; give hits the columns, as readStream.csv makes them"
         )
-        good = reduce(np.logical_and, checks.values())
-        tally = Tally(index, some.height)
-        tally.counts["read"] = some.height
-        bad = np.flatnonzero(~good)
-        rejected = [", ".join(map(str, row)).encode() for row in some[bad].iter_rows()]
-        causes = (next(cause for cause, passed in checks.items() if not passed[row]) for row in bad)
-        tally.reject(
-            len(bad), (Reject(-1, cause, text) for cause, text in zip(causes, rejected, strict=True))
-        )
-        yield Parsed(admit(hits.take(good), parser.reading, tally), tally, rejected)
+    return _parse_chunks(plan, rows, index, parser)
+
+
+def _parse_columns(rows: pl.DataFrame, index: int, parser: Parser, unit: int) -> Parsed:
+    fields = {column.name: _texts(column) for column in rows if column.name not in ("time", "date")}
+    stamps = _stamps(rows, parser)
+    hits, checks = read_candidates(
+        fields, stamps._replace(seconds=parser.clock.settle(stamps)), parser.reading, unit
+    )
+    good = reduce(np.logical_and, checks.values())
+    tally = Tally(index, rows.height)
+    tally.counts["read"] = rows.height
+    bad = np.flatnonzero(~good)
+    rejected = [", ".join(map(str, row)).encode() for row in rows[bad].iter_rows()]
+    causes = (next(cause for cause, passed in checks.items() if not passed[row]) for row in bad)
+    tally.reject(len(bad), (Reject(-1, cause, text) for cause, text in zip(causes, rejected, strict=True)))
+    return Parsed(admit(hits.take(good), parser.reading, tally), tally, rejected)
 
 
 def _stamps(rows: pl.DataFrame, parser: Parser) -> Stamps:

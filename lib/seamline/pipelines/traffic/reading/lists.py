@@ -48,8 +48,13 @@ class ListInputs:
         networks, exclude, proxies = (
             load_networks(engine, inputs, options) if inputs else None for inputs, options in kinds
         )
-        added = {}
-        for name, inputs in self.added.items():
-            table = load_networks(engine, inputs, plain)
-            added[name] = AddedField(table, table.labels.clear(1).append(table.labels).alias(name))
-        return ClientLists(networks, exclude, proxies, added)
+        return ClientLists(networks, exclude, proxies, self._load_added(engine) if self.added else {})
+
+    def _load_added(self, engine: Engine) -> dict[str, AddedField]:
+        from seamline.pipelines.ranges.added import load_added
+
+        added, fields = load_added(engine, self.added, self.options), {}
+        for name in self.added:
+            values = added.table_of(name).attributes.get_column(name)
+            fields[name] = AddedField(added.table_of(name), values.clear(1).append(values))
+        return fields

@@ -1,7 +1,9 @@
 """The first step of the pipeline: every file's head is proven, and then tasks read splits into hits."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from typing import NamedTuple
 
@@ -17,10 +19,12 @@ from seamline.sources.logs import skip
 from seamline.sources.rejects import Tally
 from seamline.sources.splits import CHUNK_BYTES, Split, plan_splits
 
-_SPLIT_BYTES = 32 * MIB
+SPLIT_BYTES = 32 * MIB
 _HEAD_SIZES = (1 << 15, 1 << 20)
 _HEADS_PER_TASK = 256
 _MOST_NAMED = 50
+# Parquet or ORC, and not a line that happens to begin so. A head ends at its last newline.
+_TABLE = re.compile(rb"(?s)(?:PAR1|ORC)(?:.{0,63}[\x00-\x08\x0e-\x1a]|\n$)")
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ Parse = Callable[[Reading, Mapping[int, Collection[int]] | None], Parts[Parsed]]
 
 
 class Opened(NamedTuple):
-    """What a file's head shows. At most one of the last three is set."""
+    """What a file's head shows. At most one of `explanation`, `skipped_as` and `error` is set."""
 
     learnt: Learnt = Learnt()
     is_export: bool = False  # whether its JSON objects, and not its lines, are the records
@@ -45,16 +49,15 @@ class Opened(NamedTuple):
     explanation: str = ""
     skipped_as: str = ""
     error: SeamlineError | None = None
+    is_table: bool = False  # in Parquet or ORC
 
 
-def parse_files(engine: Engine, sources: Sequence[Source], reading: Reading) -> Parts[Parsed]:
-    return open_files(engine, sources, reading)(reading, None)
-
-
-def open_files(engine: Engine, sources: Sequence[Source], reading: Reading) -> Parse:
+def open_files(
+    engine: Engine, sources: Sequence[Source], reading: Reading, split_bytes: int = SPLIT_BYTES
+) -> Parse:
     """A way to read the files, in the same parts and chunks whichever fields a reading asks for."""
     opened = _open_all(engine, sources, reading)
-    tasks = plan_splits(engine, sources, lambda index: opened[index].needs_order, _SPLIT_BYTES)
+    tasks = plan_splits(engine, sources, lambda index: opened[index].needs_order, split_bytes)
     work = [[(split, opened[split.input]) for split in splits] for splits in tasks]
 
     def parse(wanted: Reading, chosen: Mapping[int, Collection[int]] | None) -> Parts[Parsed]:
@@ -98,6 +101,8 @@ def _open(source: Source, reading: Reading) -> Opened:
     try:
         for size in _HEAD_SIZES:
             head, complete = source.head(size)
+            if _TABLE.match(head):
+                return _open_table(source, reading)
             by_objects = is_export(head)
             parser = Parser(source.name, reading, Learnt())
             lines = next(export_objects(source, size), lines_of(b"")) if by_objects else lines_of(head)
@@ -109,6 +114,15 @@ def _open(source: Source, reading: Reading) -> Opened:
         return _without_hits(source, parser, lines)
     except SeamlineError as error:
         return Opened(error=error)
+
+
+def _open_table(source: Source, reading: Reading) -> Opened:
+    from seamline.pipelines.traffic.columnar import prove_table
+
+    parser, explanation = prove_table(source, reading)
+    return Opened(
+        parser.learnt, False, parser.needs_order, explanation * reading.options.explain, is_table=True
+    )
 
 
 def _without_hits(source: Source, parser: Parser, lines: Spans) -> Opened:
@@ -135,16 +149,31 @@ def _parse_splits(
     numbers, last = count(), max(chosen or (), default=None)
     for split, opened in splits:
         parser = Parser(split.source.name, reading, opened.learnt)
-        for lines in () if opened.skipped_as else _records(split, opened.is_export):
+        for parse in () if opened.skipped_as else _chunks(split, opened, parser):
             number = next(numbers)
-            is_chosen = chosen is None or number in chosen
-            if not (is_chosen or opened.needs_order):
-                continue
-            tally, rejected = Tally(split.input), list[bytes]()
-            hits = parser.parse(lines, tally, rejected)
-            if opened.is_export:
-                tally.rejects = [reject._replace(line=-1) for reject in tally.rejects]
-            if is_chosen:
-                yield Parsed(hits, tally, rejected)
+            if chosen is None or number in chosen:
+                yield parse()
+            elif opened.needs_order:
+                parse()
             if number == last:
                 return
+
+
+def _chunks(split: Split, opened: Opened, parser: Parser) -> Iterator[Callable[[], Parsed]]:
+    """Each is read, but parsed only on demand."""
+    if opened.is_table:
+        from seamline.pipelines.traffic.columnar import table_chunks
+        from seamline.pipelines.traffic.reading.frames import parse_rows
+
+        chunks = table_chunks(split, parser.reading)
+        return (partial(parse_rows, plan, rows, split.input, parser) for plan, rows in chunks)
+    records = _records(split, opened.is_export)
+    return (partial(parse_lines, lines, split.input, parser, not opened.is_export) for lines in records)
+
+
+def parse_lines(lines: Spans, index: int, parser: Parser, are_numbered: bool) -> Parsed:
+    tally, rejected = Tally(index), list[bytes]()
+    hits = parser.parse(lines, tally, rejected)
+    if not are_numbered:
+        tally.rejects = [reject._replace(line=-1) for reject in tally.rejects]
+    return Parsed(hits, tally, rejected)
