@@ -49,7 +49,7 @@ def read(engine, folder, lists, labelled=False):
         path.write_text(
             "".join(f"{oracle.line(e)},{oracle.label_of(number, row)}\n" for row, e in enumerate(entries))
         )
-    return RangeLists(engine, find_inputs(list(map(str, paths))), ListOptions(), labelled)
+    return RangeLists(engine, find_inputs(list(map(str, paths))), ListOptions(allow_empty=True), labelled)
 
 
 def rows(parts, extra=None):

@@ -17,7 +17,7 @@ from seamline.pipelines.ranges.lookup.run import refuse_clashes, run_lookup
 from seamline.pipelines.ranges.model import LABEL
 from seamline.pipelines.ranges.options import LookupOptions
 from seamline.pipelines.ranges.reading.typed import require_address_type
-from seamline.pipelines.ranges.recognising.columns import is_range_name
+from seamline.pipelines.ranges.recognising.spellings import is_range_name
 
 
 def lookup(

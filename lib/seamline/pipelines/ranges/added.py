@@ -62,4 +62,4 @@ def added_lists(
 
 def _rows_taken(given: RangeInput) -> object:
     origin = given.name if given.frame is None else id(given.frame.to_native())
-    return origin, given.selectors.conditions, given.selectors.columns
+    return origin, replace(given.selectors, label=None)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from seamline.kernels.points import family_of
 from seamline.kernels.text import Array, Ints
-from seamline.sources.rejects import Tally
+from seamline.sources.rejects import Reject, Tally
 
 if TYPE_CHECKING:
     from seamline.pipelines.ranges.attributes import Attributes
@@ -64,15 +64,24 @@ def concatenate(pieces: Sequence[Ranges]) -> Ranges:
     )
 
 
+class ExampleRow(NamedTuple):
+    line: int
+    text: bytes
+    fields: list[tuple[str, str]]
+
+
 @dataclass
 class ListTally(Tally):
-    left_out: int = 0  # ranges that selectors did not keep
+    left_out: int = 0  # ranges that selectors, or the format itself, did not keep
     fields: set[str] = field(default_factory=set)  # of those that were asked for, the ones that it has
     keys: set[str] = field(default_factory=set)  # some that it does have, if no header names them
+    actions: set[tuple[str, str]] = field(default_factory=set)  # the field and each word in it that was kept
+    example: ExampleRow | None = None
+    cut: Reject | None = None  # the last row so far, if it seems cut short
 
     def handed_over(self) -> ListTally:
         """What was tallied so far. The counts begin anew."""
-        done = replace(self, fields=set(self.fields), keys=set(self.keys))
+        done = replace(self, fields=set(self.fields), keys=set(self.keys), actions=set(self.actions))
         self.lines, self.left_out, self.counts, self.rejects = 0, 0, Counter(), []
         return done
 

@@ -9,7 +9,7 @@ import polars as pl
 from seamline.errors import UsageError
 from seamline.kernels.columns import to_spans
 from seamline.parse.names import pick
-from seamline.pipelines.ranges.recognising.columns import is_range_name
+from seamline.pipelines.ranges.recognising.spellings import is_range_name
 from seamline.pipelines.ranges.search import Addresses, parse_addresses
 from seamline.sources.splits import Split
 

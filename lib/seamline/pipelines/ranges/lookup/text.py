@@ -31,9 +31,10 @@ from seamline.pipelines.ranges.reading.from_text import (
     is_spreadsheet,
     rows_of,
 )
-from seamline.pipelines.ranges.recognising.columns import Columns, is_entry, is_range_name
+from seamline.pipelines.ranges.recognising.columns import Columns
 from seamline.pipelines.ranges.recognising.head import FILLER, HOST_NAME, has_content
 from seamline.pipelines.ranges.recognising.shapes import Shape, list_shape, table_shape
+from seamline.pipelines.ranges.recognising.spellings import is_entry, is_range_name
 from seamline.pipelines.ranges.recognising.text_tables import Table, find_table
 from seamline.pipelines.ranges.search import parse_addresses, trim
 from seamline.sources.files import Source

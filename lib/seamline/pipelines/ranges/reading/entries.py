@@ -1,5 +1,6 @@
 """The parser of entries: an address, a CIDR, or two ends."""
 
+from ipaddress import IPv4Address, IPv6Address
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from seamline.kernels.compiled import inline, kernel
 from seamline.kernels.machine import below, byte, trailing_zeros, word, wrapping_add
 from seamline.kernels.points import from_words
 from seamline.kernels.text import (
+    CLOSE_BRACKET,
     COLON,
     COMMA,
     DASH,
@@ -40,9 +42,10 @@ from seamline.parse.addresses import (
 )
 from seamline.pipelines.ranges.model import Ranges
 
-# A row's outcome is its family (4 or 6), NOTHING, or one of the faults.
-NOTHING = 0
+# A row's outcome is its family (4 or 6), NOTHING, LEFT_OUT, or one of the faults.
+NOTHING, LEFT_OUT = 0, 1
 NOT_ENTRY, BAD_END, REVERSED, BAD_LENGTH, MIXED, SEVERAL, OPEN_QUOTE, CUT_SHORT, MASK_OR_END = range(10, 19)
+NOT_STATEMENT, LEVEL_OR_LABEL = range(19, 21)
 FAULTS = {
     NOT_ENTRY: "not an address, a CIDR or a range",
     BAD_END: "the range's last address is not valid",
@@ -53,8 +56,12 @@ FAULTS = {
     OPEN_QUOTE: "a quoted cell does not end with a quote",
     CUT_SHORT: "the registry's record lacks fields",
     MASK_OR_END: "the second address could be a netmask or the last; write ADDRESS/MASK or FIRST-LAST",
+    NOT_STATEMENT: "the line does not fit the format of the others",
+    LEVEL_OR_LABEL: "the number could be a label, or an eMule level that allows the range; "
+    "give --input-format list or emule",
 }
-BAR = ord("|")
+BAR, _STAR = ord("|"), ord("*")
+_LAST_PORT = 65535
 _EN_DASH = int.from_bytes("\u2013".encode(), "little")
 
 Entry = tuple[int, int, int, int, int]  # outcome, then the two words of each end
@@ -67,6 +74,7 @@ class Grammar(NamedTuple):
     pairs: bool = False  # whatever follows a lone address must be the other end
     integers: bool = False  # a lone integer is an address
     counts: bool = False  # `first+count`, as the registries mean it
+    joined: bool = False  # it is made of two cells, so the second is no short form of an end
 
 
 class Entries(NamedTuple):
@@ -83,6 +91,13 @@ class Entries(NamedTuple):
             return Ranges(self.narrow[0][rows], self.narrow[1][rows]), rows
         words = [column[rows] for column in self.wide]
         return Ranges(from_words(words[:2]), from_words(words[2:])), rows
+
+    def written(self, row: int) -> str:
+        """One row's range, for messages."""
+        if self.outcomes[row] == 4:
+            return "-".join(str(IPv4Address(int(end))) for end in self.narrow[:, row])
+        words = self.wide[:, row].astype(">i8")
+        return f"{IPv6Address(words[:2].tobytes())}-{IPv6Address(words[2:].tobytes())}"
 
 
 def parse_entries(texts: Spans, grammar: Grammar) -> Entries:
@@ -132,6 +147,23 @@ def _read_length(data: Bytes, at: int, end: int, bits: int) -> tuple[int, int]:
 
 
 @inline
+def _read_wildcard(data: Bytes, at: int, end: int) -> tuple[int, int, int]:
+    """Of `192.0.2.*`, `10.*.*.*` or `10.*`: where it ends, its first address, and its host bits or 0."""
+    value, hosts = 0, 32
+    while hosts > 8 and is_digit(peek(data, at, end)):
+        at, octet = read_number(data, at, min(end, at + 3))
+        if octet > 255 or peek(data, at, end) != DOT:
+            return at, 0, 0
+        at, value, hosts = at + 1, value << 8 | octet, hosts - 8
+    if hosts == 32 or peek(data, at, end) != _STAR:
+        return at, 0, 0
+    last = at + hosts // 4 - 2
+    while at < last and peek(data, at + 1, end) == DOT and peek(data, at + 2, end) == _STAR:
+        at += 2
+    return at + 1, MAPPED | value << hosts, hosts
+
+
+@inline
 def _may_be_masked(first: int, second: int) -> bool:
     """Whether two IPv4 addresses are a unicast one and a netmask from /8 to /30."""
     return 2 <= _host_bits(second) <= 24 and 1 <= first >> 24 & 0xFF <= 223
@@ -171,20 +203,26 @@ def _judge_rest(data: Bytes, at: int, end: int, alone: bool) -> int:
 def _parse(texts: Spans, grammar: Grammar, entries: Entries) -> None:
     data, starts, ends = texts
     outcomes, narrow, wide, rests = entries
-    trailing, pairs, integers, counts = grammar
+    trailing, pairs, integers, counts, joined = grammar
     for row in range(len(starts)):
         end = ends[row]
         at = skip_blanks(data, starts[row], end)
         outcomes[row], rests[row] = NOTHING, end
         if at == end or byte(data, at) == HASH or byte(data, at) == SEMICOLON:
             continue
+        start = at
         spelling, high, low, at = read_address(data, at, end)
         last_spelling, last_high, last_low = spelling, high, low
         fault, alone = NOTHING, False
         after = skip_blanks(data, at, end)
         mark = peek(data, after, end)
         if spelling == INVALID:
-            fault = NOT_ENTRY
+            at, low, hosts = _read_wildcard(data, start, end)
+            high, last_high, last_low = 0, 0, low | (1 << hosts) - 1
+            fault = NOTHING if hosts else NOT_ENTRY
+        elif mark == COLON and after == at and (spelling == DOTTED or byte(data, at - 1) == CLOSE_BRACKET):
+            at, port = read_number(data, after + 1, min(end, after + 6))
+            fault, alone = NOTHING if at > after + 1 and port <= _LAST_PORT else NOT_ENTRY, True
         elif mark == SLASH:
             is_narrow = spelling == DOTTED or (spelling == INTEGER and high | low >> 32 == 0)
             at, hosts = _read_length(data, skip_blanks(data, after + 1, end), end, 32 if is_narrow else 128)
@@ -212,6 +250,9 @@ def _parse(texts: Spans, grammar: Grammar, entries: Entries) -> None:
                 last_spelling, last_high, last_low, at = other, other_high, other_low, other_at
                 if dash == 0 and other == DOTTED and _may_be_masked(low, other_low):
                     fault = MASK_OR_END
+            elif other == INTEGER and spelling == DOTTED and mark == DASH and second == at + 1 and not joined:
+                fault = NOTHING if other_at - second <= 3 and other_low <= 255 else BAD_END
+                last_low, at = low & ~0xFF | other_low, other_at
             else:
                 alone = True
                 remark = mark == HASH or (mark == SEMICOLON and after > at)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from seamline.errors import UsageError
 from seamline.pipelines.ranges.reading.selectors import Selectors, take_apart
-from seamline.pipelines.ranges.recognising.columns import is_entry
+from seamline.pipelines.ranges.recognising.spellings import is_entry
 from seamline.sources.files import TYPED, Source
 from seamline.sources.finding import find_sources
 

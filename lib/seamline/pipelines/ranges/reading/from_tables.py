@@ -1,6 +1,7 @@
 """Reading typed columns: DataFrames, Parquet files and MySQL tables."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,7 +13,6 @@ from seamline.engines.base import Engine, Parts
 from seamline.errors import SeamlineError
 from seamline.kernels.columns import to_column, to_spans
 from seamline.options import ListOptions
-from seamline.parse.names import index_of
 from seamline.pipelines.ranges.model import Block, ListTally
 from seamline.pipelines.ranges.reading.entries import NOT_ENTRY, NOTHING, parse_entries
 from seamline.pipelines.ranges.reading.reader import (
@@ -23,7 +23,8 @@ from seamline.pipelines.ranges.reading.reader import (
     require_fields,
 )
 from seamline.pipelines.ranges.reading.typed import entry_texts
-from seamline.pipelines.ranges.recognising.columns import Columns, choose_columns, is_range_name
+from seamline.pipelines.ranges.recognising.columns import Columns, choose_columns
+from seamline.pipelines.ranges.recognising.spellings import is_range_name
 from seamline.sources.files import Source
 
 _SAMPLE_ROWS = 100
@@ -43,7 +44,17 @@ def table_columns(
         raise SeamlineError(
             f"{where}: found no ranges in {', '.join(names)}; name their columns with --columns"
         )
+    columns.require_certainty(where)
     return columns
+
+
+def sample_of_types(types: Mapping[str, str]) -> pl.DataFrame:
+    """A row that says of a MySQL table what its types do: which columns hold numbers, and which times."""
+    cells = {
+        name: "16777216" if re.match(r"\w*int\b", kind) else "a time" if re.match("date|time", kind) else ""
+        for name, kind in types.items()
+    }
+    return pl.DataFrame({name: [cell if is_range_name(name) else ""] for name, cell in cells.items()})
 
 
 def frame_sample(engine: Engine, frame: nw.LazyFrame[Any]) -> pl.DataFrame | None:
@@ -65,7 +76,7 @@ def _sample_cells(column: pl.Series, options: ListOptions) -> Sequence[str]:
 
 
 def names_to_read(names: Sequence[str], columns: Columns, reader: EntryReader, where: str) -> list[str]:
-    require_fields(reader, names, len(names), where)
+    require_fields(reader, columns, where)
     wanted = (columns.first, columns.second, *reader.columns_read(columns))
     return list(dict.fromkeys(names[column] for column in wanted if column is not None))
 
@@ -74,7 +85,7 @@ def read_tables(
     reader: EntryReader, names: Sequence[str], columns: Columns, part: int, tables: Iterator[pl.DataFrame]
 ) -> Iterator[Block]:
     def read(_: ListTally) -> Iterator[Listing]:
-        place = part << _ROW_BITS
+        place, action = part << _ROW_BITS, None if columns.action is None else names[columns.action]
         for table in tables:
             first = table[names[columns.first]]
             texts = entry_texts(first)
@@ -88,7 +99,7 @@ def read_tables(
             entries.outcomes[(entries.outcomes == NOTHING) & ~is_empty_row] = NOT_ENTRY
             size, values = len(table), partial(_values, table, names, columns)
             places, rows = partial(np.arange, place, place := place + size), partial(np.arange, size)
-            yield Listing(entries, places, rows, size, texts.item, values)
+            yield Listing(entries, places, rows, size, texts.item, values, action=action, names=table.columns)
 
     return gather_blocks(reader, read)
 
@@ -96,7 +107,7 @@ def read_tables(
 def _values(
     table: pl.DataFrame, names: Sequence[str], columns: Columns, name: str | None
 ) -> pl.Series | None:
-    index = columns.label if name is None else index_of(names, name)
+    index = columns.label if name is None else columns.index_of(name)
     if index is None:
         return None
     column = table.get_column(names[index])

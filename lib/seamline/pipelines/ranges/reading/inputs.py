@@ -24,8 +24,9 @@ from seamline.pipelines.ranges.reading.reader import (
     require_fields,
 )
 from seamline.pipelines.ranges.reading.verdict import Verdict
+from seamline.pipelines.ranges.recognising.choice import shape_of
 from seamline.pipelines.ranges.recognising.columns import names_decide
-from seamline.pipelines.ranges.recognising.shapes import ListKind, Shape, shape_of
+from seamline.pipelines.ranges.recognising.shapes import ListKind, Shape
 from seamline.sources.files import Source
 from seamline.sources.finding import hold_pipes
 from seamline.sources.rejects import total
@@ -90,7 +91,11 @@ class RangeLists:
             wanted[self.attribute] = Wanted(selectors.label)
         elif self.attribute:
             wanted[self.attribute] = Wanted(options.set_column or options.label, is_required=False)
-        options = replace(options, columns=selectors.columns or options.columns)
+        options = replace(
+            options,
+            columns=selectors.columns or options.columns,
+            input_format=selectors.input_format or options.input_format,
+        )
         unused = [selectors.label] if selectors.label and not wanted else []
         return EntryReader(
             index,
@@ -129,6 +134,7 @@ class RangeLists:
             names_to_read,
             parquet_tables,
             read_tables,
+            sample_of_types,
             table_columns,
         )
 
@@ -136,7 +142,12 @@ class RangeLists:
             names, columns, tables = parquet_tables(self.engine, file, reader)
         elif given.table:
             names = given.table.columns
-            columns = table_columns(names, None, reader.options, given.name)
+            columns = table_columns(
+                names,
+                None if reader.options.columns else sample_of_types(given.table.types),
+                reader.options,
+                given.name,
+            )
             tables = given.table.read(self.engine, names_to_read(names, columns, reader, given.name))
         else:
             assert given.frame is not None
@@ -146,6 +157,7 @@ class RangeLists:
             columns = table_columns(names, sample, reader.options, given.name)
             wanted = {name: name for name in names_to_read(names, columns, reader, given.name)}
             tables = self.engine.rows(self.engine.select(given.frame, wanted))
+        self.shapes[reader.input] = Shape(ListKind.PARQUET if file else ListKind.TABLE, columns=columns)
         return tables.transform(partial(read_tables, reader, names, columns))
 
 
@@ -153,7 +165,7 @@ def _check_fields(file: Source, shape: Shape, reader: EntryReader) -> None:
     columns = shape.columns
     if shape.kind in _RECORDS or not shape.has_rows:
         return
-    require_fields(reader, columns.names, columns.width, file.name)
+    require_fields(reader, columns, file.name)
     if SET in reader.attributes and reader.options.set_column:
         pick(columns.names, reader.attributes[SET].field or "", file.name, columns.width)
     has_own_labels = any(wanted.field is None for wanted in reader.attributes.values())
@@ -193,7 +205,7 @@ def _listings(reader: EntryReader, split: Split, shape: Shape, tally: ListTally)
 
         return read_mmdb(reader, split.source, tally)
     if shape.kind != ListKind.JSON:
-        return read_text(reader, split, shape)
+        return read_text(reader, split, shape, tally)
     from seamline.pipelines.ranges.reading.records.from_json import read_json
 
     return read_json(reader, split.source, tally)

@@ -13,8 +13,8 @@ from seamline.kernels.points import FAMILIES
 from seamline.kernels.text import Array, Ints, Spans, interleave, spans_of
 from seamline.options import ListOptions
 from seamline.parse.names import pick
-from seamline.pipelines.ranges.model import LABEL, Block, ListTally, Ranges, concatenate
-from seamline.pipelines.ranges.reading.entries import FAULTS, NOT_ENTRY, NOTHING, Entries
+from seamline.pipelines.ranges.model import LABEL, Block, ExampleRow, ListTally, Ranges, concatenate
+from seamline.pipelines.ranges.reading.entries import FAULTS, LEFT_OUT, NOT_ENTRY, NOTHING, Entries
 from seamline.sources.rejects import Reject
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from seamline.pipelines.ranges.recognising.columns import Columns
 
 _BLOCK_RANGES = 4_000_000
+_ACTIONS = 100  # a column with more words than this is about something else
 
 
 class Listing(NamedTuple):
@@ -38,6 +39,8 @@ class Listing(NamedTuple):
     # The values of a field as the user names it, or of the list's own label for None. None if it has none.
     values_of: Callable[[str | None], pl.Series | None]
     codes: Array | None = None  # if rows share their values: each row's place among them
+    action: str | None = None  # the field that says whether a row allows or denies
+    names: Sequence[str] = ()  # of its fields
 
 
 class Wanted(NamedTuple):
@@ -70,8 +73,16 @@ class EntryReader:
     def columns_read(self, columns: Columns) -> list[int]:
         """Those of a table that it looks at, beside the ranges."""
         asked = [columns.index_of(name) for name in self.fields]
-        has_label = None in asked or any(wanted.field is None for wanted in self.attributes.values())
-        return [column for column in (*asked, columns.label if has_label else None) if column is not None]
+        has_label = (
+            self.options.explain
+            or None in asked
+            or any(wanted.field is None for wanted in self.attributes.values())
+        )
+        return [
+            column
+            for column in (*asked, columns.action, columns.label if has_label else None)
+            if column is not None
+        ]
 
     @property
     def fields(self) -> list[str]:
@@ -81,9 +92,17 @@ class EntryReader:
     def ranges(self, listing: Listing, tally: ListTally) -> Iterator[Ranges]:
         listing = listing._replace(values_of=cache(listing.values_of))
         tally.fields.update(name for name in self.fields if self._values(listing, name) is not None)
+        outcomes = listing.entries.outcomes
+        if (is_left_out := outcomes == LEFT_OUT).any():
+            tally.left_out += int(np.count_nonzero(is_left_out))
+            outcomes[is_left_out] = NOTHING
         for condition in self.conditions:
             self._select(listing, condition, tally)
         _reject_faults(listing, tally)
+        if listing.action:
+            self._note_actions(listing, listing.action, tally)
+        if self.options.explain and not tally.example:
+            tally.example = self._example(listing, tally.lines)
         if self.attributes:
             attributes = self._attributes(listing)
             places = listing.lines() + tally.lines if self.keeps_lines else listing.places()
@@ -117,6 +136,40 @@ class EntryReader:
             outcomes[is_stranger & (as_text(values).fill_null("") != "").to_numpy()[rows]] = NOTHING
         tally.left_out += int(np.count_nonzero(fails & is_range))
         outcomes[fails & is_range] = NOTHING
+
+    def _note_actions(self, listing: Listing, action: str, tally: ListTally) -> None:
+        """A job that shows each row's action does not confuse them."""
+        from seamline.pipelines.ranges.attributes import as_text
+
+        if self.keeps_lines or (values := listing.values_of(action)) is None:
+            return
+        shown = (self._values(listing, wanted.field) for wanted in self.attributes.values() if wanted.field)
+        if not any(own is not None and own.equals(values) for own in shown):
+            kept = values.filter(np.isin(listing.entries.outcomes, FAMILIES))
+            tally.actions.update(
+                (action, word) for word in as_text(kept).drop_nulls().unique().head(_ACTIONS)
+            )
+
+    def _example(self, listing: Listing, lines_before: int) -> ExampleRow | None:
+
+        from seamline.pipelines.ranges.attributes import as_text
+
+        if not len(rows := np.flatnonzero(np.isin(listing.entries.outcomes, FAMILIES))):
+            return None
+        row = int(rows[0])
+        at = row if listing.codes is None else int(listing.codes[row])
+        columns: dict[str, pl.Series | str | None] = {
+            name: listing.values_of(name) for name in (*listing.names, *self.fields)
+        }
+        for name, wanted in (self.attributes or {LABEL: Wanted()}).items():
+            columns[name] = self._attribute(listing, wanted)
+        fields = [("range", listing.entries.written(row))]
+        for name, values in columns.items():
+            if values is not None and name != "range":
+                fields.append(
+                    (name, values if isinstance(values, str) else as_text(values[at : at + 1])[0] or "")
+                )
+        return ExampleRow(lines_before + int(listing.lines()[row]), listing.text_of(row), fields)
 
     def _attributes(self, listing: Listing) -> Attributes:
         import polars as pl
@@ -164,10 +217,10 @@ def _holds(condition: Condition, values: pl.Series) -> Array:
     return items.group_by("index", maintain_order=True).agg(verdict)["item"].to_numpy()
 
 
-def require_fields(reader: EntryReader, names: Sequence[str], width: int, where: str) -> None:
+def require_fields(reader: EntryReader, columns: Columns, where: str) -> None:
     for name in reader.required_fields:
-        if name.lower() != LABEL:
-            pick(names, name, where, width)
+        if name.lower() != LABEL and columns.index_of(name) is None:
+            pick(columns.names, name, where, columns.width)
 
 
 def join_cells(first: Spans, second: Spans, joiners: bytes, choice: Array | int = 0) -> Spans:

@@ -19,6 +19,7 @@ class Selectors:
     conditions: tuple[Condition, ...] = ()
     label: str | None = None
     columns: tuple[str, ...] = ()
+    input_format: str | None = None
 
 
 def take_apart(given: str) -> tuple[str, Selectors]:
@@ -57,6 +58,8 @@ def _with_selector(selectors: Selectors, text: str, name: str) -> Selectors:
             )
         return replace(selectors, label=text.strip())
     condition = parse_condition(text)
+    if condition.field.replace("_", "-") == "input-format" and condition.operator == "=":
+        return replace(selectors, input_format=condition.value)
     if (condition.field, condition.operator) != ("columns", "="):
         return replace(selectors, conditions=(*selectors.conditions, condition))
     columns = tuple(column.strip() for column in condition.value.split(","))

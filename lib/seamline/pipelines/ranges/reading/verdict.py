@@ -2,16 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
-from seamline.errors import SeamlineError, UsageError, excerpt, notes
+from seamline.errors import SeamlineError, UsageError, excerpt, inert, notes
 from seamline.options import ListOptions
 from seamline.pipelines.ranges.model import ListTally
+from seamline.pipelines.ranges.reading.explaining import explanation
 from seamline.pipelines.ranges.reading.finding import RangeInput
 from seamline.pipelines.ranges.reading.reader import EntryReader
 from seamline.pipelines.ranges.recognising.shapes import Shape
+from seamline.pipelines.ranges.recognising.spellings import ALLOWING, DENYING, MATCH, NO_MATCH
 from seamline.sources.rejects import SHOWN, name_rejects
 
 _KEYS_SHOWN = 60
+_WAY_OUT = "(--allow-empty accepts that)"
 
 
 @dataclass(frozen=True)
@@ -30,14 +34,63 @@ class Verdict:
             owners.append(lists[-1])
         for tally in tallies:
             owners[tally.input].append(tally)
+        for index, given in enumerate(self.inputs if self.options.explain else ()):
+            notes.warning(
+                explanation(
+                    given.name, self.shapes[index], [own for own in owners[index] if own.input == index]
+                )
+            )
+        self._judge_ends(tallies)
         self._judge_rejects(tallies)
         for own in lists:
             self._judge_fields(own)
+            self._judge_actions(own)
         self._judge_contents(tallies)
         self._judge_labels([own for own in lists if _has_ranges(own)])
+        if not self.options.allow_empty:
+            self._refuse_emptiness(lists)
         for own in lists:
             if not _has_ranges(own):
                 notes.warning(self._why_empty(own))
+
+    def _judge_ends(self, tallies: Sequence[ListTally]) -> None:
+        """What is lost after a cut is no bad line, so --skip-bad does not excuse it."""
+        for index, group in groupby(tallies, lambda tally: tally.input):
+            *before, last = group
+            if last.cut:
+                line = sum(tally.lines for tally in before) + last.cut.line + 1
+                raise SeamlineError(
+                    f"{self.inputs[index].name}:{line}: {last.cut.cause}: {excerpt(last.cut.text)}"
+                )
+
+    def _judge_actions(self, own: Sequence[ListTally]) -> None:
+        found = sorted({pair for tally in own for pair in tally.actions})
+        allows, denies, matches, exceptions = (
+            [f"#{name}={word}" for name, word in found if word.lower() in words]
+            for words in (ALLOWING, DENYING, [MATCH], [NO_MATCH])
+        )
+        if allows and denies:
+            raise SeamlineError(
+                f"{self._name(own)}: the list mixes rows that allow and rows that deny; pick one kind by "
+                f"adding {inert(denies[0])} or {inert(allows[0])} to its name"
+            )
+        if exceptions and (matches or not self.readers[own[0].input].conditions):
+            raise SeamlineError(
+                f"{self._name(own)}: the list has exceptions (! or nomatch); pick one kind by adding "
+                f"#action={MATCH} or #action={NO_MATCH} to its name"
+            )
+
+    def _refuse_emptiness(self, lists: Sequence[Sequence[ListTally]]) -> None:
+        sides: list[list[Sequence[ListTally]]] = []
+        for own in lists:
+            sides += [[]] if self.inputs[own[0].input].opens_side or not sides else []
+            sides[-1].append(own)
+            if all(self.shapes[tally.input].is_blank for tally in own):
+                raise SeamlineError(f"{self._name(own)} is empty, as after a failed download {_WAY_OUT}")
+        for side in sides:
+            if not any(map(_has_ranges, side)):
+                others = ", and no list given with it has a range" * (len(side) > 1)
+                raise SeamlineError(f"{self._why_empty(side[0])}{others} {_WAY_OUT}")
 
     def _judge_rejects(self, tallies: Sequence[ListTally]) -> None:
         count = sum(tally.counts["rejected"] for tally in tallies)
@@ -64,8 +117,7 @@ class Verdict:
         filled = {tally.input for tally in tallies if tally.counts["ranges"] or tally.left_out}
         faulty = {tally.input for tally in tallies if tally.counts["rejected"]}
         for index, given in enumerate(self.inputs):
-            shape = self.shapes.get(index)
-            if index not in filled and (index in faulty or (shape and not shape.may_be_empty)):
+            if index not in filled and (index in faulty or not self.shapes[index].may_be_empty):
                 raise SeamlineError(f"{given.name}:1: the file is not empty, yet holds no range")
 
     def _judge_labels(self, lists: Sequence[Sequence[ListTally]]) -> None:

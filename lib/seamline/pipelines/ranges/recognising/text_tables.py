@@ -5,18 +5,15 @@ from dataclasses import dataclass, replace
 from seamline.errors import UsageError
 from seamline.options import ListOptions
 from seamline.parse.head import Head, Row, cells_of
-from seamline.pipelines.ranges.recognising.columns import (
-    Columns,
-    choose_columns,
-    is_entry,
-    is_mistyped,
-    is_range_name,
-)
+from seamline.parse.names import plain_name
+from seamline.pipelines.ranges.recognising.columns import Columns, choose_columns
 from seamline.pipelines.ranges.recognising.head import has_content
+from seamline.pipelines.ranges.recognising.spellings import PARTY, is_entry, is_mistyped, is_range_name
 
 _DELIMITERS = "\t;,| "  # the earlier wins a tie
 _HEADER_REACH = 20  # how many rows above the data a header may be
 _YEAR_DIGITS = 4
+_STAND_INS = ("-", "n/a", "#n/a", "null", "none", "unknown")
 
 
 @dataclass(frozen=True)
@@ -30,7 +27,11 @@ class Table:
 
 
 def find_table(lines: list[str], options: ListOptions, where: str) -> Table | None:
-    """Try each delimiter, and keep the table in which most rows hold an entry."""
+    return next(iter(best_tables(lines, options, where)), None)
+
+
+def best_tables(lines: list[str], options: ListOptions, where: str) -> list[Table]:
+    """Those of each delimiter in which most rows hold an entry. Spaces part only as a last resort."""
     tables, refusals = [], []
     for delimiter in Head(lines).delimiters(_DELIMITERS) or [","]:
         try:
@@ -40,7 +41,12 @@ def find_table(lines: list[str], options: ListOptions, where: str) -> Table | No
             refusals.append(error)
     if refusals and not tables:
         raise refusals[0]
-    return max(tables, key=lambda table: (table.entries, table.header_line > 0), default=None)
+    best = max(map(_merit, tables), default=None)
+    return [table for table in tables if _merit(table) == best]
+
+
+def _merit(table: Table) -> tuple[int, bool, bool, bool]:
+    return table.entries, table.header_line > 0, table.delimiter != " ", table.columns.width > 1
 
 
 def _parted_by(delimiter: str, lines: list[str], options: ListOptions, where: str) -> Table | None:
@@ -51,6 +57,8 @@ def _parted_by(delimiter: str, lines: list[str], options: ListOptions, where: st
 
     named = _named_header(lines[:start], rows, delimiter, width)
     wide_enough = [line for line, row in rows.items() if line < start and len(row) >= width]
+    if delimiter == " ":  # else any title would do
+        wide_enough = [line for line in wide_enough if len(rows[line]) == width]
     header_at = max(wide_enough, default=None) if named is None else named
     header = "" if header_at is None else lines[header_at]
     names = [name.lstrip("#/ ") for name in cells_of(header, delimiter)]
@@ -97,7 +105,12 @@ def _is_like_data(row: Row, data: Row) -> bool:
     pairs = list(zip(row, data, strict=True))
     integers = [cell for cell, below in pairs if cell.isdecimal() and below.isdecimal()]
     has_integer_ends = len(integers) >= 2 and max(map(len, integers)) > _YEAR_DIGITS
-    return has_integer_ends or any(is_mistyped(cell) and is_entry(below) for cell, below in pairs)
+    strangers = [cell for cell, below in pairs if is_entry(below)]
+    repeats = any(cell and cell == below for cell, below in pairs) and not any(map(is_range_name, strangers))
+    is_stand_in = any(cell.lower() in _STAND_INS for cell in strangers)
+    return (
+        has_integer_ends or any(map(is_mistyped, strangers)) or is_stand_in or (repeats and bool(strangers))
+    )
 
 
 def _named_header(above: list[str], rows: dict[int, Row], delimiter: str, width: int) -> int | None:
@@ -108,7 +121,8 @@ def _named_header(above: list[str], rows: dict[int, Row], delimiter: str, width:
         # Prose has words such as "address" too, so a comment or a row of words needs the data's width.
         is_comment = index not in rows
         fits = len(cells) == width > 1 if is_comment else (delimiter != " " or len(cells) == width)
-        if fits and any(map(is_range_name, cells)):
+        has_parties = sum(bool(PARTY.fullmatch(plain_name(cell))) for cell in cells) > 1
+        if fits and (has_parties or any(map(is_range_name, cells))):
             return index
     return None
 

@@ -4,19 +4,27 @@ import json
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from seamline.engines.base import MIB
-from seamline.errors import SeamlineError
+from seamline.errors import SeamlineError, excerpt
 from seamline.kernels.text import Ints, spans_of
+from seamline.parse.names import plain_name
 from seamline.pipelines.ranges.model import ListTally
-from seamline.pipelines.ranges.reading.entries import Grammar, parse_entries
+from seamline.pipelines.ranges.reading.entries import SEVERAL, Grammar, parse_entries
 from seamline.pipelines.ranges.reading.reader import EntryReader, Listing
 from seamline.pipelines.ranges.reading.records.fields import column_of
-from seamline.pipelines.ranges.reading.records.json_entries import MAX_DEPTH, Found, Walk
+from seamline.pipelines.ranges.reading.records.json_entries import (
+    KEY,
+    MAX_DEPTH,
+    SEVERAL_ENTRIES,
+    Found,
+    Walk,
+)
+from seamline.pipelines.ranges.recognising.downloads import is_error_object
+from seamline.pipelines.ranges.recognising.spellings import ACTION, MAX_LENGTH, is_action
 from seamline.sources.files import Source
 from seamline.sources.splits import Split
 
@@ -24,7 +32,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 MAX_VALUE = 64 * MIB
-_KEYS_KEPT = 500
+_KEYS_KEPT, _KEYS_EXPLAINED = 500, 20
+_ERROR_BYTES = 2048  # an error has no more
 _AFTER_ALL = 1 << 40
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _SPACE = re.compile(r"[\s\ufeff]*")
@@ -33,22 +42,60 @@ _SPACE = re.compile(r"[\s\ufeff]*")
 def read_json(reader: EntryReader, source: Source, tally: ListTally) -> Iterator[Listing]:
     columns, count = reader.options.columns, 0
     for line, text, values in _documents(source):
-        walk = Walk(columns)
-        try:
-            for value in values:
-                walk.visit(value, None, None, takes=not columns)
-        except RecursionError:
-            raise _too_deep(source) from None
-        found = walk.found
-        tally.keys.update(islice((name for names in sorted(walk.names) for name in names), _KEYS_KEPT))
+        if (
+            not count
+            and len(values) == 1
+            and not reader.options.input_format
+            and is_error_object(values[0])
+            and len(text) < _ERROR_BYTES
+        ):
+            raise SeamlineError(
+                f"{source.name}:1: this looks like the error of a failed download, and holds no range: "
+                f"{excerpt(text.strip())} (if it is a list, give --input-format json)"
+            )
+        walk = _walked(Walk(columns), values, source)
+        if mixed := walk.passed_over & {item.under for item in walk.found if item.is_plain}:
+            walk = _walked(Walk(columns, mixed), values, source)
+        found, keys = walk.found, {name for names in walk.names for name in names}
+        tally.keys.update(sorted(keys)[:_KEYS_KEPT])
         texts = spans_of([item.entry.encode(errors="replace") for item in found])
-        entries = parse_entries(texts, Grammar(counts=True, integers=bool(columns)))
-        places, lines = partial(_places, found, count), partial(_lines, found, text, line)
-        yield Listing(entries, places, lines, 0, texts.item, partial(_values, found))
+        entries = parse_entries(texts, Grammar(trailing=True, counts=True, integers=bool(columns)))
+        if (np.isin(texts.data, list(b",;| \t\n"))).any():
+            entries.outcomes[[bool(SEVERAL_ENTRIES.match(item.entry)) for item in found]] = SEVERAL
+        yield Listing(
+            entries,
+            partial(_places, found, count),
+            partial(_lines, found, text, line),
+            0,
+            texts.item,
+            partial(
+                _values,
+                found,
+                "asn" if any(MAX_LENGTH.fullmatch(plain_name(key)) for key in tally.keys) else None,
+            ),
+            action=_action(walk, keys),
+            names=list(found[0].scope.record)[:_KEYS_EXPLAINED] if found and found[0].scope else (),
+        )
         count += len(found)
 
 
-def _values(found: list[Found], name: str | None) -> "pl.Series | None":
+def _walked(walk: Walk, values: list[Any], source: Source) -> Walk:
+    try:
+        for value in values:
+            walk.visit(value, None, None, takes=not walk.columns)
+    except RecursionError:
+        raise _too_deep(source) from None
+    return walk
+
+
+def _action(walk: Walk, keys: set[str]) -> str | None:
+    if any(key.lower() == ACTION for key in keys):
+        return ACTION
+    return KEY if any(under and is_action(under) for under in {item.under for item in walk.found}) else None
+
+
+def _values(found: list[Found], own_label: str | None, name: str | None) -> "pl.Series | None":
+    name = name or own_label
     return column_of([item.label if name is None else item.value_of(name) for item in found])
 
 

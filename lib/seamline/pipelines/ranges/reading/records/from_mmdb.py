@@ -61,13 +61,13 @@ def _listing(reader: EntryReader, path: str, tally: ListTally) -> Listing:
     with maxminddb.open_database(path) as database:
         entries, leaves = _networks(content, records_end, database.metadata())
         columns, codes = dict[str | None, "pl.Series | None"](), None
-        if reader.fields or reader.attributes:
+        if reader.fields or reader.attributes or reader.options.explain:
             examples, codes = distinct_records(leaves)
             columns = _decode(database, _addresses(entries, examples), reader, tally)
     size = len(leaves.records)
     rows = partial(np.arange, size)
     codes = None if codes is None else codes.astype(np.uint32)
-    return Listing(entries, rows, rows, size, lambda _: b"", columns.get, codes)
+    return Listing(entries, rows, rows, size, lambda row: entries.written(row).encode(), columns.get, codes)
 
 
 def _networks(content: mmap.mmap, records_end: int, metadata: Any) -> tuple[Entries, Leaves]:
@@ -105,7 +105,8 @@ def _decode(
     sample = map(record_at, addresses[:: len(addresses) // _SAMPLE_RECORDS + 1])
     tally.keys.update(path for record in sample for path in paths_in(record))
     paths: dict[str | None, str] = {name: name for name in reader.fields}
-    if LABEL in paths or any(not (want.field and want.is_required) for want in reader.attributes.values()):
+    wants_own = any(not (want.field and want.is_required) for want in reader.attributes.values())
+    if wants_own or LABEL in paths or reader.options.explain:
         paths[None] = next((path for path in _OWN_LABELS if path in tally.keys), "")
     values: dict[str | None, list[Any]] = {name: [] for name in paths}
     for record in map(record_at, addresses):

@@ -1,14 +1,22 @@
 """The entries in a JSON value: any string that is one, and objects that spread one over two keys."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from seamline.parse.names import plain_name
 from seamline.pipelines.ranges.reading.records.fields import key_among, value_at
-from seamline.pipelines.ranges.recognising.columns import COUNT, COUNT_AFTER_FIRST, FIRST, LAST, LENGTH, WHOLE
+from seamline.pipelines.ranges.recognising.spellings import (
+    COUNT,
+    COUNT_AFTER_FIRST,
+    FIRST,
+    LAST,
+    LENGTH,
+    WHOLE,
+    speaks_of_addresses,
+)
 
 MAX_DEPTH = 64
 KEY = "key"  # the field that names the key which an entry is under
@@ -18,6 +26,16 @@ _LONE_ADDRESS = re.compile(_ADDRESS)
 # Taken as an entry so that the parser reports it: otherwise a typing error would drop a block unseen.
 _MISTYPED_CIDR = r"(?:\d\w{0,2}(?:\.\w{1,4}){2,4}|\d[\da-fA-F]{3}:[\w:]+)/\d\w{0,2}"
 _ENTRY = re.compile(rf"\s*(?:{_ADDRESS}(?:/[\d.]*|\s*-\s*{_ADDRESS})?|{_MISTYPED_CIDR})\s*")
+# All else that opens as an entry, for the parser to read or refuse. A host name may open with four numbers.
+_OPENS_AS_ENTRY = re.compile(
+    r"\s*!?(?:\d+(?:\.\d+){3}(?!\d|\.\d|[\w.-]*\.[a-zA-Z]{2,}\.?$)|\d{1,3}(?:\.\d{1,3}){0,2}\.\*(?:\.\*)*$"
+    r"|\[?(?:[\da-fA-F]{4}:[\da-fA-F:]*:|:):|\[?(?:[\da-fA-F]{1,4}:){7}[\da-fA-F]{1,4}(?![\w:]))"
+)
+SEVERAL_ENTRIES = re.compile(rf"\s*{_ADDRESS}\s*[,;|\s]\s*{_ADDRESS}")
+
+
+def _is_meant_as_entry(text: str) -> bool:
+    return bool(_ENTRY.fullmatch(text) or _OPENS_AS_ENTRY.match(text))
 
 
 class Scope(NamedTuple):
@@ -33,6 +51,7 @@ class Found(NamedTuple):
     scope: Scope | None
     under: str | None
     label: str | None = None
+    is_plain: bool = True  # a string value, and not a key or two values
 
     def value_of(self, name: str) -> Any:
         """From the nearest object that has it."""
@@ -49,6 +68,8 @@ class Walk:
     """Gathers entries in the order of the text. With `columns`, only those under these keys."""
 
     columns: Sequence[str] = ()
+    lists: Collection[str | None] = ()  # keys that hold entries, so all else under them is a bad one
+    passed_over: set[str | None] = field(default_factory=set)  # keys with a string that is no entry
     found: list[Found] = field(default_factory=list)
     strings: int = 0
     names: set[tuple[str, ...]] = field(default_factory=set)  # the keys of each kind of object
@@ -57,8 +78,12 @@ class Walk:
         if depth > MAX_DEPTH:
             raise RecursionError
         if isinstance(value, str):
-            if takes and (_ENTRY.fullmatch(value) or (self.columns and value.strip())):
+            if takes and (
+                _is_meant_as_entry(value) or ((self.columns or under in self.lists) and value.strip())
+            ):
                 self.found.append(Found(value, self.strings, scope, under))
+            elif takes:
+                self.passed_over.add(under)
             self.strings += 1
         elif isinstance(value, list):
             for item in value:
@@ -73,11 +98,11 @@ class Walk:
         entry, *used = self._spread_entry(record, keys) or [""]
         for name, inner in record.items():
             if entry and name == used[0]:
-                self.found.append(Found(entry, self.strings, scope, under))
-            elif takes and _ENTRY.fullmatch(name):
+                self.found.append(Found(entry, self.strings, scope, under, is_plain=False))
+            elif takes and _is_meant_as_entry(name):
                 own = Scope(inner, scope) if isinstance(inner, dict) else scope
                 label = inner if isinstance(inner, str) else None
-                self.found.append(Found(name, self.strings, own, under, label))
+                self.found.append(Found(name, self.strings, own, under, label, is_plain=False))
             self.strings += 1
             is_spent = name in used or (name in keys.lengths and _is_size(name, inner, keys))
             is_taken = not is_spent and (not self.columns or (takes and isinstance(inner, list | dict)))
@@ -99,7 +124,7 @@ class Walk:
         name = plain_name(self.columns[1])
         is_count = COUNT.fullmatch(name) or COUNT_AFTER_FIRST.fullmatch(name)
         is_length = LENGTH.fullmatch(name) or (second.isdecimal() and not first.isdecimal())
-        return [f"{first}{'+' if is_count else '/' if is_length else '-'}{second}", *used]
+        return [f"{first}{'+' if is_count else '/' if is_length else ' - '}{second}", *used]
 
 
 class _Keys(NamedTuple):
@@ -131,7 +156,7 @@ def _two_ends(value: dict[str, Any], keys: _Keys) -> list[str]:
         if firsts := [name for name in keys.firsts if is_end(name, value[name])]:
             # A last end that is not valid is still taken, to be reported.
             last = next((name for name in keys.lasts if is_end(name, value[name])), keys.lasts[0])
-            return [f"{value[firsts[0]]}-{value[last]}", firsts[0], last]
+            return [f"{value[firsts[0]]} - {value[last]}", firsts[0], last]
     return []
 
 
@@ -141,7 +166,7 @@ def _is_address_end(name: str, value: Any) -> bool:
 
 def _is_integer_end(name: str, value: Any) -> bool:
     """Only under a name such as `ip_from`: a bare `start` is as likely a time."""
-    return str(value).isdecimal() and bool(re.search("ip|addr", name.lower()))
+    return str(value).isdecimal() and speaks_of_addresses(name)
 
 
 def _address_and_size(value: dict[str, Any], keys: _Keys) -> list[str]:

@@ -1,0 +1,250 @@
+import json
+import random
+
+import polars as pl
+import pytest
+
+import seamline
+from seamline.options import ListOptions
+from seamline.pipelines.ranges.recognising.choice import FORMATS, Proposals
+from seamline.pipelines.ranges.recognising.head import sample_lines
+
+A, B = ("192.0.2.0", "192.0.2.255"), ("198.51.100.0", "198.51.100.255")
+SAMPLES = [
+    pytest.param(known, sample, id=f"{known.name}{number}")
+    for known in FORMATS
+    for number, sample in enumerate(known.samples)
+]
+
+
+def rows(table):
+    return pl.DataFrame(table).rows()
+
+
+def refusal(*inputs, **options):
+    with pytest.raises(seamline.SeamlineError) as caught:
+        seamline.union(list(inputs), **options)
+    return str(caught.value)
+
+
+@pytest.mark.parametrize(("known", "sample"), SAMPLES)
+def test_only_its_own_format_claims_a_sample(saved, known, sample):
+    proposals = Proposals(sample_lines(sample.text.encode()), ListOptions(), (), "")
+    assert [shape.name for shape in proposals.claims()] == [known.name]
+    listed = f"{saved(sample.text)}{sample.selector}"
+    assert rows(seamline.union(listed)) == rows(seamline.union(listed, input_format=known.name)) == [A, B]
+    assert rows(seamline.flatten(listed))[0] == (*A, sample.label or "list")
+
+
+@pytest.mark.parametrize(("known", "sample"), SAMPLES)
+def test_a_sample_is_read_as_people_save_it(saved, known, sample):
+    text = "\ufeffExported list\n# note\n\n" + sample.text + "\n# end"
+    assert rows(seamline.union(str(saved(text.replace("\n", "\r\n"))) + sample.selector)) == [A, B]
+
+
+@pytest.mark.parametrize(("known", "sample"), SAMPLES)
+def test_a_slip_in_the_first_entry_is_never_skipped(saved, known, sample):
+    slipped = sample.text.replace("192.0", random.Random(sample.text).choice(["192.O", "l92.0", "1922.0"]), 1)
+    assert "list.txt:" in refusal(f"{saved(slipped)}{sample.selector}")
+
+
+@pytest.mark.parametrize(
+    ("entry", "expected"),
+    [
+        ("192.0.2.1:8080", ("192.0.2.1", "192.0.2.1")),
+        ("[2001:db8::1]:443", ("2001:db8::1", "2001:db8::1")),
+        ("192.0.2.*", A),
+        ("10.*.*.*", ("10.0.0.0", "10.255.255.255")),
+        ("10.1.*", ("10.1.0.0", "10.1.255.255")),
+        ("192.0.2.10-20", ("192.0.2.10", "192.0.2.20")),
+        ("192.0.2.0/24 # lab", A),
+    ],
+)
+@pytest.mark.parametrize("form", ["{}\n", "name,ip\nx,{}\n", '{{"ips": ["{}"]}}'])
+def test_other_spellings_of_an_entry(saved, form, entry, expected):
+    if "#" not in entry or "name" not in form:
+        assert rows(seamline.union(saved(form.format(entry)))) == [expected]
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "192.0.2.1:70000",
+        "192.0.2.1:80-90",
+        "192.0.2.1:80 192.0.2.9",
+        "192.0.2.20-10",
+        "192.0.2.*.*",
+        "*",
+        "n/a",
+    ],
+)
+@pytest.mark.parametrize(
+    "form", ["10.0.0.1\n{}\n", '["10.0.0.1",\n"{}"]', '{{"ip":"10.0.0.1"}}\n{{"ip":"{}"}}']
+)
+def test_what_a_list_refuses_json_refuses_too(saved, form, entry):
+    assert "list.txt:2: " in refusal(saved(form.format(entry)))
+
+
+def test_two_addresses_in_a_json_string_are_no_range(saved):
+    assert "more than one entry" in refusal(saved('{"via": "10.0.0.1, 192.0.2.1"}'))
+
+
+def test_a_host_name_in_json_is_no_entry(saved):
+    record = {"ip": "192.0.2.0/24", "ptr": "1.2.0.192.in-addr.arpa", "mac": "00:11:22:33:44:55", "v": "1.2.3"}
+    assert rows(seamline.union(saved(json.dumps(record)))) == [A]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("src_ip,dst_ip\n45.1.2.3,198.51.100.10\n", "'src_ip' and 'dst_ip' each hold"),
+        ("# src,dst\n45.1.2.3,198.51.100.10\n", "'src' and 'dst' each hold"),
+        ("attacker victim\n45.1.2.3 198.51.100.10\n", "each hold"),
+        ("ipv4;ipv6\n45.1.2.3;2001:db8::1\n", "each hold"),
+        ("sent,received\n1700000000,1700086400\n", "not named as the two ends"),
+        ("192.0.2.0,24\n198.51.100.0,24\n", "or the block 192.0.2.0/24"),
+        ("start,end\n192.0.2.1,20\n", ":2: the range's last address"),
+        ("192.0.2.0-192.0.2.255,200,Paris\n", "could be a label, or an eMule level"),
+        ("a;192.0.2.1;b,198.51.100.1,c\n", "can be read in two ways"),
+        ("n/a,FR\n192.0.2.0/24,DE\n", ":1: not an address"),
+        ("oops,FR\n192.0.2.0/24,FR\n", ":1: not an address"),
+        ("deny 10.9.0.0/16\n192.0.2.0/24\n198.51.100.0/24\n", "list.txt:"),
+        ("deny 192.0.2.1;\ndeny 192.0.2.2; deny 192.0.2.3;\n", ":2: the line does not fit"),
+        ("192.0.2.0\t24\t64496\n198.51.100.0\t2", ":2: the last line seems cut"),
+    ],
+)
+def test_a_doubtful_reading_stops_the_run(saved, content, cause):
+    assert cause in refusal(saved(content))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "ip,start,end\n192.0.2.0/24,1700000000,1700086400\n",
+        "who,start,end\n192.0.2.0/24,1700000000,1700086400\n",
+        "ip_from,ip_to,gateway\n3221225984,3221226239,10.0.0.1\n",
+        "ip,network\n,192.0.2.0/24\n",
+        "# ip,prefix_length\n192.0.2.0,24\n",
+    ],
+)
+def test_the_columns_of_ranges(saved, content):
+    assert rows(seamline.union(saved(content))) == [A]
+
+
+def test_a_frames_times_are_no_addresses():
+    frame = pl.DataFrame({"who": ["192.0.2.0/24"], "start": [1700000000], "end": [1700086400]})
+    assert rows(seamline.union(frame)) == [A]
+
+
+@pytest.mark.parametrize(
+    ("content", "label"),
+    [
+        ("ASN,IP Prefix,Max Length,Trust Anchor\nAS64496,192.0.2.0/24,24,ripe\n", "AS64496"),
+        ('{"roas": [{"asn": 64496, "prefix": "192.0.2.0/24", "maxLength": 28}]}', "64496"),
+        ("Start\tEnd\tNetmask\tName\n192.0.2.0\t192.0.2.255\t24\tlab\n", "lab"),
+        ("192.0.2.0\t192.0.2.255\t24\tlab\n", "lab"),
+        ("cidr,mask,site\n192.0.2.0/24,255.255.255.0,lab\n", "lab"),
+    ],
+)
+def test_a_size_is_no_label(saved, content, label):
+    assert rows(seamline.flatten(saved(content))) == [(*A, label)]
+
+
+def test_a_service_beats_amazon(saved):
+    prefixes = [{"ip_prefix": "192.0.2.0/24", "service": service} for service in ("AMAZON", "S3", "EC2")]
+    assert rows(seamline.flatten(saved(json.dumps({"prefixes": prefixes})), label="service")) == [(*A, "S3")]
+
+
+@pytest.mark.parametrize(
+    ("content", "selector"),
+    [
+        ("deny 192.0.2.0/24;\nallow 198.51.100.0/24;\n", "#action=deny"),
+        ("ip prefix-list a deny 192.0.2.0/24\nip prefix-list a permit 198.51.100.0/24\n", "#action=deny"),
+        ("add s 192.0.2.0/24\nadd s 192.0.2.7 nomatch\n", "#action=match"),
+        ("192.0.2.0/24\n!192.0.2.7\n", "#action=match"),
+        ("192.0.2.0/24 REJECT\n198.51.100.0/24 OK\n", "#2=REJECT"),
+        ("-A INPUT -s 192.0.2.0/24 -j DROP\n-A INPUT -s 198.51.100.0/24 -j ACCEPT\n", "#6=DROP"),
+        ("network,rule\n" + "192.0.2.0/24,deny\n" * 300 + "198.51.100.0/24,allow\n", "#rule=deny"),
+        ('{"deny": ["192.0.2.0/24"], "allow": ["198.51.100.0/24"]}', "#key=deny"),
+        (
+            '[{"ip":"192.0.2.0/24","action":"block"},{"ip":"198.51.100.0/24","action":"allow"}]',
+            "#action=block",
+        ),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_allow_and_deny_are_not_one_list(saved, content, selector):
+    assert selector in refusal(saved(content))
+    assert rows(seamline.union(f"{saved(content)}{selector}")) == [A]
+
+
+def test_actions_may_be_labels(saved):
+    listed = saved("deny 192.0.2.0/24;\nallow 198.51.100.0/24;\n")
+    assert rows(seamline.flatten(f"{listed}#action")) == [(*A, "deny"), (*B, "allow")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "",
+        "\n",
+        "429\n",
+        "Your IP has been blocked",
+        "Your IP 203.0.113.7 has been blocked\n",
+        "203.0.113.7 has exceeded the rate limit\n",
+        "Retry in 10 30 seconds\n",
+        "error code: 1020",
+        '{"error": "rate limited", "ip": "203.0.113.7"}',
+        '{"status": 429, "client": "203.0.113.7"}',
+        "192.0.2.0/24\n198.51.100.0/2",
+        "192.0.2.0/24\r\n2001:db8::/3\r\n",
+        "192.0.2.0-192.0.2.9\n198.51.100.0-19",
+        "ip,length\n192.0.2.0,24\n198.51.100.0,2",
+    ],
+)
+def test_a_failed_download_stops_the_run_also_among_others(saved, content):
+    assert "list.txt" in refusal("10.0.0.0/8", saved(content), skip_bad=True)
+
+
+def test_a_short_prefix_may_be_meant(saved):
+    assert rows(seamline.union([saved("224.0.0.0/3"), "200.1.2.3/2"])) == [("192.0.0.0", "255.255.255.255")]
+
+
+def test_each_side_needs_a_range(saved):
+    comments = saved("# nothing today\n")
+    assert rows(seamline.union(["192.0.2.0/24", comments])) == [A]
+    with pytest.raises(seamline.SeamlineError, match="allow-empty"):
+        seamline.subtract("192.0.2.0/24", minus=comments)
+    assert rows(seamline.subtract("192.0.2.0/24", minus=comments, allow_empty=True)) == [A]
+    assert "has no row with cc=XX" in refusal(str(saved("ip,cc\n10.0.0.1,FR\n")) + "#cc=XX")
+
+
+def test_an_empty_part_is_no_failed_download(saved, tmp_path):
+    saved("", "part-00000.txt")
+    saved("192.0.2.0/24\n", "part-00001.txt")
+    assert rows(seamline.union(tmp_path)) == [A]
+
+
+@pytest.mark.parametrize("form", ["nft", "ipset"])
+def test_our_firewall_files_read_back(tmp_path, form):
+    seamline.union(["192.0.2.0/24", "2001:db8::/127"], to=tmp_path / f"a.{form}")
+    assert rows(seamline.union(tmp_path / f"a.{form}")) == [A, ("2001:db8::", "2001:db8::1")]
+
+
+def test_a_format_can_be_named_for_all_inputs_or_one(saved):
+    listed = saved("192.0.2.0\t24\t7\n")
+    assert rows(seamline.union(listed, input_format="list")) == [(A[0], A[0])]
+    assert rows(seamline.union(f"{listed}#input-format=pfx2as", input_format="list")) == [A]
+    assert "use one of list, table, registry" in refusal(listed, input_format="xml")
+
+
+def test_explain_shows_the_reading_and_a_row(saved, caplog):
+    seamline.union(saved("Sites\nvlan;from;to;site\n7;192.0.2.0;192.0.2.255;Lyon\n"), explain=True)
+    for said in [
+        "read as table, parted by ';'",
+        "columns 'from' and 'to'",
+        "line 3: ",
+        "vlan: 7",
+        "label: Lyon",
+    ]:
+        assert said in caplog.text
