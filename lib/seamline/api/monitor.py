@@ -26,6 +26,7 @@ class MonitorSettings(TrafficSettings, OutputSettings, total=False):
     lateness: Duration
     state: str | os.PathLike[str] | None
     webhooks: str | Sequence[str] | None
+    metrics: int | str | None
     skip: str | Sequence[str] | None
     table: str | None
     rejects: str | os.PathLike[str] | None
@@ -47,6 +48,7 @@ def monitor(inputs: Input, **settings: Unpack[MonitorSettings]) -> Iterator[dict
         lateness=parse_duration(settings.get("lateness", MonitorOptions.lateness)),
         state=_path(settings.get("state")),
         webhooks=tuple(listed(settings.get("webhooks"))),
+        metrics=None if (metrics := settings.get("metrics")) is None else str(metrics),
     )
     with start_call([]) as call, contextlib.ExitStack() as stack:
         lists, skip = find_lists(call, settings), listed(settings.get("skip"))

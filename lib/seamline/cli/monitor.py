@@ -5,6 +5,7 @@ import signal
 import click
 
 from seamline.cli import shared
+from seamline.cli.config import config_option
 from seamline.cli.traffic_options import (
     ALERT_FIRED,
     ListNames,
@@ -19,6 +20,7 @@ from seamline.pipelines.monitor.options import FORMS, MonitorOptions
 
 @click.command()
 @shared.inputs
+@config_option
 @shared.skip
 @shared.group(
     "live",
@@ -45,6 +47,9 @@ from seamline.pipelines.monitor.options import FORMS, MonitorOptions
         multiple=True,
         envvar="SEAMLINE_WEBHOOK",
         help="Post each alert as JSON (or SEAMLINE_WEBHOOK). Repeats.",
+    ),
+    click.option(
+        "--metrics", metavar="[HOST:]PORT", help="Serve Prometheus metrics, by default on 127.0.0.1."
     ),
 )
 @traffic_options

@@ -15,7 +15,7 @@ from seamline.sources.files import Source, is_uri
 
 # Options that say where and how a job runs, and so do not name its result.
 _INCIDENTAL = {"engine", "master", "memory", "connections", "no_store_input", "fail_on_alert", "spark"}
-_INCIDENTAL |= {"to", "format", "table", "dataset", "rejects", "webhooks", "state", "from_start"}
+_INCIDENTAL |= {"to", "format", "table", "dataset", "rejects", "webhooks", "state", "from_start", "metrics"}
 _INCIDENTAL |= {"max_rejects", "explain", "allow_empty"}
 
 

@@ -9,7 +9,7 @@ from seamline.pipelines.monitor.reading.feeds import Feed
 from seamline.pipelines.monitor.rendering.printing import Printer
 from seamline.pipelines.monitor.timeline import Timeline
 from seamline.pipelines.monitor.watcher import Watcher
-from seamline.pipelines.traffic.reading.hits import Reading
+from seamline.pipelines.traffic.reading.hits import DIMENSIONS, Reading
 
 START = 1_709_287_200
 
@@ -38,14 +38,14 @@ class Scripted(Feed):
 
 
 class Rig:
-    def __init__(self, *feeds, follower=None, lateness=5, pace=0, wall=2e9, saved=None, **alerts):
+    def __init__(self, *feeds, follower=None, lateness=5, pace=0, wall=2e9, saved=None, also=(), **alerts):
         self.options = TrafficOptions(alerts=AlertOptions(**{"window": 10, "threshold": 1} | alerts))
         self.wall, self.pace, self.text, self.json = wall, pace, io.BytesIO(), io.BytesIO()
         printers = [
             Printer(self.text, "text", [], self.options),
             Printer(self.json, "jsonl", TABLES, self.options),
         ]
-        self.timeline = Timeline(Reading(self.options), lateness)
+        self.timeline = Timeline(Reading(self.options, dimensions=[*DIMENSIONS, *also]), lateness)
         if saved:
             self.timeline.restore(*saved)
         self.watcher = Watcher(

@@ -25,7 +25,9 @@ from seamline.pipelines.monitor.rendering.printing import Printer
 from seamline.pipelines.monitor.senders import Senders, Target, webhook
 from seamline.pipelines.monitor.state import Batch
 from seamline.pipelines.monitor.timeline import Timeline, Update
+from seamline.pipelines.traffic.reading.hits import Hits
 from seamline.sources.files import Source
+from seamline.sources.rejects import Tally
 
 if TYPE_CHECKING:
     from seamline.pipelines.monitor.run import MonitorRequest
@@ -43,6 +45,7 @@ class Printout(NamedTuple):
 class Outlets:
     senders: Senders
     shows: list[Callable[[Update], None]] = field(default_factory=list)
+    observers: list[Callable[[Hits | None, Tally], None]] = field(default_factory=list)
     draws: list[Callable[[], None]] = field(default_factory=list)  # also when nothing has fallen due
 
     def batches(self, updates: Sequence[Update]) -> list[Batch]:
@@ -65,12 +68,18 @@ class OutletChoice:
     databases: Sequence[str]
     webhooks: Sequence[Target]
     rejects: str | None
-    may_show_view: bool
+    metrics: tuple[str, int] | None
+    has_view: bool
     wanted: set[str]  # the outputs of traffic that they need
 
     @property
     def has_alerts(self) -> bool:
         return bool(self.wanted & {"text", "alerts"})
+
+    @property
+    def observed(self) -> list[str]:
+        """The fields that are looked at in hits, beside those of the outputs."""
+        return ["latency"] if self.metrics or self.has_view else []
 
     def open_rejects(self, stack: contextlib.ExitStack) -> Appender | None:
         return stack.enter_context(Appender(self.rejects)) if self.rejects else None
@@ -82,14 +91,22 @@ class OutletChoice:
             outlets = Outlets(Senders(checkpoint.state, targets))
             stack.callback(outlets.senders.finish)
             stack.enter_context(contextlib.suppress(BrokenPipeError))
+            if self.metrics:
+                from seamline.pipelines.monitor.rendering.metrics import Metrics, serving
+
+                metrics = Metrics(timeline, outlets.senders)
+                stack.enter_context(serving(metrics, *self.metrics))
+                outlets.shows.append(metrics.show)
+                outlets.observers.append(metrics.count)
             for path, form, tables in self.printouts:
-                if (path, form) == (STDOUT, "text") and self.may_show_view and sys.stdout.isatty():
+                if path == STDOUT and self.has_view:
                     from rich.console import Console
 
                     from seamline.pipelines.monitor.rendering.view import View
 
                     view = stack.enter_context(View(timeline, Console()))
                     outlets.shows.append(view.show)
+                    outlets.observers.append(view.count)
                     outlets.draws.append(view.draw)
                 else:
                     printer = Printer(stack.enter_context(Appender(path)), form, tables, timeline.options)
@@ -112,10 +129,14 @@ def choose_outlets(request: MonitorRequest, caller: Caller, inputs: Sequence[Sou
     wanted = {name for _, form, tables in printouts for name in (["text"] if form == "text" else tables)}
     if databases or live.state or caller.returns:  # a later run may want other tables from the same state
         wanted |= {"text", *TABLES}
-    if live.webhooks or request.fail_on_alert:
+    if live.webhooks or live.metrics or request.fail_on_alert:
         wanted.add("alerts")
     webhooks = [webhook(url) for url in live.webhooks]
-    return OutletChoice(printouts, databases, webhooks, request.rejects, not output.format, wanted)
+    prints_text = any((path, form) == (STDOUT, "text") for path, form, _ in printouts)
+    has_view = prints_text and not output.format and sys.stdout.isatty()
+    return OutletChoice(
+        printouts, databases, webhooks, request.rejects, live.metrics_address(), has_view, wanted
+    )
 
 
 def _printouts(output: OutputOptions, table: str | None, inputs: Sequence[Source]) -> list[Printout]:

@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from seamline.destinations.registry import resembles_url
 from seamline.engines.choice import Demand
@@ -59,6 +59,7 @@ def run(
     choice = choose_outlets(request, caller, [*sources, *request.lists.files])
     with caller.start_engine(Demand()) as engine:
         reading = plan_reading(request.options, request.lists.load(engine), choice.wanted)
+    reading = replace(reading, dimensions={*reading.dimensions, *choice.observed})
     timeline = Timeline(reading, live.lateness, choice.has_alerts)
     with contextlib.ExitStack() as stack:
         state = stack.enter_context(contextlib.closing(StateFile(live.state)))
@@ -75,6 +76,7 @@ def run(
             watcher.discover()
         checkpoint.save([], follower)  # before a database hears of the stream
         outlets = stack.enter_context(choice.open(timeline, checkpoint))
+        watcher.observers = outlets.observers
         yield _watch(watcher, due, checkpoint, outlets, must_stop)
 
 

@@ -17,7 +17,8 @@ from seamline.pipelines.monitor.reading.intake import Intake, Portion
 from seamline.pipelines.monitor.rendering.appender import Appender
 from seamline.pipelines.monitor.timeline import Timeline, Update
 from seamline.pipelines.traffic.reading.accounting import idle_options
-from seamline.sources.rejects import SHOWN
+from seamline.pipelines.traffic.reading.hits import Hits
+from seamline.sources.rejects import SHOWN, Tally
 
 _POLL = 0.1  # seconds between looks at files
 _DISCOVERY = 0.5  # seconds between looks for new files
@@ -49,6 +50,7 @@ class Watcher:
     now: Callable[[], float] = time.time
     counts: Counter[str] = field(default_factory=Counter)
     inputs: list[_Input] = field(default_factory=list)
+    observers: Sequence[Callable[[Hits | None, Tally], None]] = ()  # of the lines as they are read
 
     def __post_init__(self) -> None:
         self.discovered, self.shown = -math.inf, 0
@@ -149,6 +151,8 @@ class Watcher:
     def _take(self, watched: _Input, content: bytes, others: float, is_last: bool) -> None:
         for portion in watched.intake.take(content, is_last, self.now()):
             self._account(watched, portion)
+            for observe in self.observers:
+                observe(portion.hits, portion.tally)
             if portion.hits and portion.hits.size:
                 self.pacer.take(watched.clock, portion.hits, others, self.now())
         if not watched.intake.unread:

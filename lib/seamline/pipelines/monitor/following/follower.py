@@ -14,7 +14,6 @@ from seamline.pipelines.monitor.following.kinship import Newcomer, heir_of, open
 from seamline.pipelines.monitor.following.listing import Entry, entry_at, family_of, files_near, list_files
 from seamline.pipelines.monitor.following.trails import UNSEEN, FollowedFile, Place, Trail
 from seamline.pipelines.monitor.reading.feeds import READ_BYTES, Feed, whole_lines
-from seamline.sources.files import ARCHIVE_SUFFIXES
 
 _GRACE = 300  # seconds for which a writer may still add to a rotated file, and a lost one may turn up
 _REWRITE = 10  # seconds in which a truncated file may be written again with the same text
@@ -214,6 +213,8 @@ class Follower:
         elif feed:
             feed.is_stuck = False
             feed.is_leaving = not trail.file.is_live and time.time() - trail.file.version[1] / 1e9 > _GRACE
+        elif len(self.feeds) >= self.files.room and trail.is_at_end:
+            trail.drained = trail.file.version  # among many, a file gets its reader when it grows
         elif not trail.is_closed and trail.drained != trail.file.version:
             feed = self.feeds[trail.key] = FollowedFile(trail, self.files, self.changed)
             return feed
@@ -231,7 +232,7 @@ class Follower:
             feed.is_stuck = True
         # While the monitor was down, a live file may have got any number of lines.
         may_have_more = file.version[0] > read.length or (file.is_live and trail.drained == UNSEEN)
-        is_read = trail.is_closed or trail.drained == file.version or file.path.endswith(ARCHIVE_SUFFIXES)
+        is_read = trail.is_closed or trail.drained == file.version or file.is_named_as_archive
         is_due = trail.drained == UNSEEN or now > trail.lost_since
         if may_have_more and is_due and not (is_read or trail.is_missed):
             notes.warning(

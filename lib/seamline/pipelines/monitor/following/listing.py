@@ -33,6 +33,10 @@ class Entry(NamedTuple):
     def is_live(self) -> bool:
         return self.path == self.log
 
+    @property
+    def is_named_as_archive(self) -> bool:
+        return self.path.endswith(ARCHIVE_SUFFIXES)
+
 
 @functools.lru_cache(1 << 16)
 def earlier_names(name: str) -> tuple[str, ...]:

@@ -45,6 +45,10 @@ class Trail:
     def is_lost(self) -> bool:
         return self.lost_since != math.inf
 
+    @property
+    def is_at_end(self) -> bool:
+        return self.counted.length == self.file.version[0] and not self.file.is_named_as_archive
+
     def pass_over(self, text: Fingerprint) -> None:
         """Know a text without reading it."""
         self.counted, self.is_closed = text, True
@@ -92,7 +96,7 @@ class FollowedFile(Feed):
 
     def head(self) -> bytes:
         with contextlib.suppress(OSError):
-            content = self._content().read(0, HEAD_BYTES)
+            content = self._content().read(0, HEAD_BYTES) if self.start.length else b""
             return content[: content.rfind(b"\n") + 1].removeprefix(BOM).lstrip(b"\0")
         return b""
 

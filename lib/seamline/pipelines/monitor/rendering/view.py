@@ -1,7 +1,10 @@
 """The live view on a terminal."""
 
 import logging
+import math
+import time
 from collections import deque
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -13,13 +16,19 @@ from rich.text import Text
 
 from seamline.errors import inert, notes, redact
 from seamline.pipelines.monitor.clock import NEVER
+from seamline.pipelines.monitor.rendering.latencies import RecentLatencies
 from seamline.pipelines.monitor.timeline import Timeline, Update
 from seamline.pipelines.traffic.cube import IS_ERROR, NONE
+from seamline.pipelines.traffic.reading.hits import Hits
 from seamline.pipelines.traffic.rendering.text import alert_sentence, spelled_out
+from seamline.sources.rejects import Tally
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _COLUMN_WIDTH = 34
 _KEPT = 1000
+_PERCENTS = [50, 95, 99]
+_REMARK_SECONDS, _CAUSES_SECONDS = 60, 5
+_LONGEST_CAUSES = 200
 
 
 class View(logging.Handler):
@@ -33,6 +42,9 @@ class View(logging.Handler):
         self.remarks: deque[logging.LogRecord] = deque(maxlen=_KEPT)
         self.live = Live(console=console, screen=True, auto_refresh=False)
         self.drawn: object = None
+        self.latencies = RecentLatencies(timeline.options.alerts.window)
+        self.firing: list[Text] = []
+        self.firing_as_of = -math.inf
 
     def __enter__(self) -> "View":
         self.usual_handlers, notes.handlers = notes.handlers, [self]
@@ -57,49 +69,82 @@ class View(logging.Handler):
         ):
             self.rates[number] = self.rates.get(number, 0) + hits
         self.rates = dict(sorted(self.rates.items())[-_KEPT:])
-        for state, sentence in update.alerts.select("state", alert_sentence().alias("sentence")).iter_rows():
-            self.history.append(Text(sentence, "bold red" if state == "firing" else "green"))
+        told = update.alerts.select("state", "causes", sentence=alert_sentence())
+        for state, causes, sentence in told.iter_rows():
+            text = f"{sentence}: {inert(causes)}" if causes else sentence
+            self.history.append(Text(text, "bold red" if state == "firing" else "green"))
+        if update.alerts.height:
+            self.firing_as_of = -math.inf
+
+    def count(self, hits: Hits | None, _: Tally) -> None:
+        if hits is not None and hits.size:
+            self.latencies.add(hits)
 
     def draw(self) -> None:
-        moment = (self.timeline.clock, self.console.size, len(self.remarks), self.timeline.tail.height)
+        moment = (self.timeline.clock, self.console.size, self._remark(), self.timeline.tail.height)
         if moment != self.drawn:
             self.drawn = moment
             self.live.update(self.render(), refresh=True)
 
     def render(self) -> RenderableType:
         timeline, (width, height) = self.timeline, self.console.size
+        footer = [Text(remark, "yellow", no_wrap=True)] if (remark := self._remark()) else []
         if timeline.clock == NEVER:
-            return Text("seamline monitor: waiting for lines", "dim")
-        rules = timeline.options.alerts
+            return Group(Text("seamline monitor: waiting for lines", "dim"), *footer)
+        window = timeline.options.alerts.window
         recent = timeline.tail.filter(
-            pl.col("second").is_between(timeline.clock - rules.window, timeline.clock, "left")
+            pl.col("second").is_between(timeline.clock - window, timeline.clock, "left")
         )
+        # What is firing gets its room first, then the top lists, and the past alerts take the rest.
+        firing = self._firing()
+        lines = [*self._wrapped(self._summary(recent, len(firing))), self._sparkline(width), Text()]
+        lines += self._whole("Firing", firing, height - len(lines) - len(footer))
+        room = height - len(lines) - len(footer)
+        tops = self._tops(recent, width, room - (room // 3 if self.history else 0))
+        room -= len(self.console.render_lines(Group(*tops))) if tops else 0
+        past = self._whole("Alerts, newest first", list(reversed(self.history)), room)
+        return Group(*lines, *tops, *past, *footer)
+
+    def _remark(self) -> str:
+        """The last warning, for a while. Notes of progress are only printed at the end."""
+        record = next((one for one in reversed(self.remarks) if one.levelno >= logging.WARNING), None)
+        is_fresh = record and time.time() - record.created < _REMARK_SECONDS
+        return inert(redact(record.getMessage())) if record and is_fresh else ""
+
+    def _summary(self, recent: pl.DataFrame, firing: int) -> list[Text]:
+        rules, clock = self.timeline.options.alerts, self.timeline.clock
         hits, errors = recent.select(pl.sum("hits"), errors=(pl.col("hits") * IS_ERROR).sum()).row(0)
-        firing = sum(breach.fired for breach in timeline.tracker.breaches.values())
         status = (f" {firing} FIRING ", "bold white on red") if firing else (" OK ", "bold black on green")
-        lines: list[RenderableType] = [
-            Text.assemble(status, f" {datetime.fromtimestamp(timeline.clock, UTC):%Y-%m-%dT%H:%M:%SZ}"),
-            Text(
-                f"{hits / rules.window:,.1f}/s over {rules.window} s (alert above {rules.threshold:g}), "
-                f"{errors / max(hits, 1):.0%} 5xx"
-            ),
-            self._sparkline(width),
-            Text(),
-        ]
-        # The alerts get their room first, then the top lists share the rest.
-        footer = (
-            [Text(inert(redact(self.remarks[-1].getMessage())), "yellow", no_wrap=True)]
-            if self.remarks
-            else []
-        )
-        wrapped = [
-            part for line in reversed(list(self.history)[-height:]) for part in line.wrap(self.console, width)
-        ]
-        alerts = wrapped[: max(height // 3, 2)] or [Text("none", "dim")]
-        room = height - len(self.console.render_lines(Group(*lines))) - len(alerts) - len(footer) - 1
-        return Group(
-            *lines, *self._tops(recent, width, room), Text("Alerts, newest first", "bold"), *alerts, *footer
-        )
+        figures = [f"{hits / rules.window:,.1f}/s over {rules.window} s (alert above {rules.threshold:g})"]
+        if recent["status"].max():
+            figures.append(f"{errors / hits:.0%} 5xx")
+        if seconds := self.latencies.percentiles(clock, _PERCENTS):
+            figures += [f"p{percent} {one:.3g} s" for percent, one in zip(_PERCENTS, seconds, strict=True)]
+        now = f" {datetime.fromtimestamp(clock, UTC):%Y-%m-%dT%H:%M:%SZ}"
+        return [Text.assemble(status, now), Text(", ".join(figures))]
+
+    def _firing(self) -> list[Text]:
+        """Causes take some work, so they are found again only now and then."""
+        if time.monotonic() - self.firing_as_of > _CAUSES_SECONDS:
+            self.firing_as_of = time.monotonic()
+            rows = self.timeline.ongoing().sort("duration", descending=True, maintain_order=True)
+            self.firing = [_firing_line(row) for row in rows.iter_rows(named=True)]
+        return self.firing
+
+    def _wrapped(self, texts: Sequence[Text]) -> list[Text]:
+        return [line for text in texts for line in text.wrap(self.console, self.console.width)]
+
+    def _whole(self, heading: str, texts: Sequence[Text], room: int) -> list[Text]:
+        """As many of the texts as fit, none of them cut."""
+        lines: list[Text] = []
+        shown = 0
+        for text in texts:
+            more = self._wrapped([text])
+            if len(lines) + len(more) >= room:
+                break
+            lines, shown = lines + more, shown + 1
+        heading += f" ({shown} of {len(texts)})" if shown < len(texts) else ""
+        return [Text(heading, "bold", no_wrap=True), *lines] if shown else []
 
     def _sparkline(self, width: int) -> Text:
         interval, threshold = self.timeline.options.interval, self.timeline.options.alerts.threshold
@@ -126,6 +171,16 @@ class View(logging.Handler):
             grid.add_row(*lists[start : start + across])
             grid.add_row()
         return [grid]
+
+
+def _firing_line(alert: dict[str, Any]) -> Text:
+    subject = inert(f"{alert['rule']} {alert['scope']}".strip())
+    course = (
+        f" for {alert['duration']:,} s, {'low' if alert['rule'] == 'floor' else 'peak'} {alert['peak']:,}"
+    )
+    causes = Text(f": {inert(alert['causes'])}" if alert["causes"] else "")
+    causes.truncate(_LONGEST_CAUSES, overflow="ellipsis")
+    return Text.assemble((subject, "bold red"), course, causes)
 
 
 def _top_list(recent: pl.DataFrame, kind: str, rows: int) -> Table:
