@@ -11,6 +11,8 @@ from seamline.cli.main import seamline as root
 
 # Python picks its engine by `spark=` or by the kind of DataFrame, and raises errors with their tracebacks.
 ENGINE_OPTIONS = {"engine", "master", "memory", "debug"}
+# An exit code and a file of options: a program has the table of alerts, and `**settings`.
+PROCESS_OPTIONS = {"fail_on_alert", "config"}
 KEYWORDS = {"for": "hold", "set": "set_column", "field": "fields", "webhook": "webhooks"}
 # These concern the DataFrames that go in or come back.
 ONLY_IN_PYTHON = {"merge": {"column"}, "lookup": {"into"}, "traffic": {"tables"}}
@@ -38,5 +40,5 @@ def keywords_of(function):
 @pytest.mark.parametrize(("name", "command"), commands().items())
 def test_both_interfaces_have_every_option(name, command):
     spelled = {max(parameter.opts, key=len).lstrip("-").replace("-", "_") for parameter in command.params}
-    options = {KEYWORDS.get(option, option) for option in spelled - ENGINE_OPTIONS}
+    options = {KEYWORDS.get(option, option) for option in spelled - ENGINE_OPTIONS - PROCESS_OPTIONS}
     assert options == keywords_of(getattr(seamline, name)) - {"spark"} - ONLY_IN_PYTHON.get(name, set())
