@@ -6,6 +6,7 @@ import pytest
 
 import seamline
 from seamline.options import ListOptions
+from seamline.pipelines.ranges.reading.from_tables import sample_of_types, table_columns
 from seamline.pipelines.ranges.recognising.choice import FORMATS, Proposals
 from seamline.pipelines.ranges.recognising.head import sample_lines
 
@@ -110,7 +111,7 @@ def test_a_host_name_in_json_is_no_entry(saved):
         ("oops,FR\n192.0.2.0/24,FR\n", ":1: not an address"),
         ("deny 10.9.0.0/16\n192.0.2.0/24\n198.51.100.0/24\n", "list.txt:"),
         ("deny 192.0.2.1;\ndeny 192.0.2.2; deny 192.0.2.3;\n", ":2: the line does not fit"),
-        ("192.0.2.0\t24\t64496\n198.51.100.0\t2", ":2: the last line seems cut"),
+        ("192.0.2.0\t24\t64496\n198.51.100.0\t2", ":2: the line does not fit"),
     ],
 )
 def test_a_doubtful_reading_stops_the_run(saved, content, cause):
@@ -131,6 +132,18 @@ def test_the_columns_of_ranges(saved, content):
     assert rows(seamline.union(saved(content))) == [A]
 
 
+@pytest.mark.parametrize(
+    ("types", "first"),
+    [
+        ({"start": "int", "end": "int", "country": "char(2)"}, 0),
+        ({"start": "int", "end": "int", "src_ip": "varchar(45)"}, 2),
+        ({"start": "datetime", "end": "datetime", "address": "varbinary(16)"}, 2),
+    ],
+)
+def test_a_mysql_tables_times_are_no_addresses(types, first):
+    assert table_columns(list(types), sample_of_types(types), ListOptions(), "").first == first
+
+
 def test_a_frames_times_are_no_addresses():
     frame = pl.DataFrame({"who": ["192.0.2.0/24"], "start": [1700000000], "end": [1700086400]})
     assert rows(seamline.union(frame)) == [A]
@@ -144,6 +157,7 @@ def test_a_frames_times_are_no_addresses():
         ("Start\tEnd\tNetmask\tName\n192.0.2.0\t192.0.2.255\t24\tlab\n", "lab"),
         ("192.0.2.0\t192.0.2.255\t24\tlab\n", "lab"),
         ("cidr,mask,site\n192.0.2.0/24,255.255.255.0,lab\n", "lab"),
+        ("192.0.2.0/24 Block A\n", "Block A"),
     ],
 )
 def test_a_size_is_no_label(saved, content, label):
@@ -192,6 +206,7 @@ def test_actions_may_be_labels(saved):
         "Your IP has been blocked",
         "Your IP 203.0.113.7 has been blocked\n",
         "203.0.113.7 has exceeded the rate limit\n",
+        "Your network 203.0.113.0/24 has been blocked\n",
         "Retry in 10 30 seconds\n",
         "error code: 1020",
         '{"error": "rate limited", "ip": "203.0.113.7"}',

@@ -77,7 +77,7 @@ class ListTally(Tally):
     keys: set[str] = field(default_factory=set)  # some that it does have, if no header names them
     actions: set[tuple[str, str]] = field(default_factory=set)  # the field and each word in it that was kept
     example: ExampleRow | None = None
-    cut: Reject | None = None  # the last row so far, if it seems cut short
+    cut: Reject | None = None  # the last row so far, if it seems cut short; its line counts from the end
 
     def handed_over(self) -> ListTally:
         """What was tallied so far. The counts begin anew."""

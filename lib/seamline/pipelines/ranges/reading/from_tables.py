@@ -13,6 +13,7 @@ from seamline.engines.base import Engine, Parts
 from seamline.errors import SeamlineError
 from seamline.kernels.columns import to_column, to_spans
 from seamline.options import ListOptions
+from seamline.parse.names import plain_name
 from seamline.pipelines.ranges.model import Block, ListTally
 from seamline.pipelines.ranges.reading.entries import NOT_ENTRY, NOTHING, parse_entries
 from seamline.pipelines.ranges.reading.reader import (
@@ -24,7 +25,7 @@ from seamline.pipelines.ranges.reading.reader import (
 )
 from seamline.pipelines.ranges.reading.typed import entry_texts
 from seamline.pipelines.ranges.recognising.columns import Columns, choose_columns
-from seamline.pipelines.ranges.recognising.spellings import is_range_name
+from seamline.pipelines.ranges.recognising.spellings import LEAST_ADDRESS, is_range_name
 from seamline.sources.files import Source
 
 _SAMPLE_ROWS = 100
@@ -48,13 +49,18 @@ def table_columns(
     return columns
 
 
-def sample_of_types(types: Mapping[str, str]) -> pl.DataFrame:
-    """A row that says of a MySQL table what its types do: which columns hold numbers, and which times."""
-    cells = {
-        name: "16777216" if re.match(r"\w*int\b", kind) else "a time" if re.match("date|time", kind) else ""
-        for name, kind in types.items()
-    }
-    return pl.DataFrame({name: [cell if is_range_name(name) else ""] for name, cell in cells.items()})
+def sample_of_types(types: Mapping[str, str]) -> pl.DataFrame | None:
+    """For a MySQL table whose `start` and `end` may be times, a row of values such as its types hold."""
+    ends = [name for name in types if plain_name(name) in ("start", "end")]
+    if not any(re.match(r"\w*int\b|date|time", types[name]) for name in ends):
+        return None
+
+    def cell(name: str) -> str:
+        if name in ends:
+            return "a time" if re.match("date|time", types[name]) else str(LEAST_ADDRESS)
+        return "192.0.2.1" if "char" in types[name] and re.search(r"(?i)(?:\b|_)ip$", name) else ""
+
+    return pl.DataFrame({name: [cell(name)] for name in types})
 
 
 def frame_sample(engine: Engine, frame: nw.LazyFrame[Any]) -> pl.DataFrame | None:

@@ -103,7 +103,7 @@ def read_text(reader: EntryReader, split: Split, shape: Shape, tally: ListTally)
             elif not (reader.options.skip_bad or reader.conditions):
                 break
         if split.end is None and not split.source.path.startswith(TYPED):
-            tally.cut = _cut_off(rows, scanned, tally.lines)
+            tally.cut = _cut_off(rows, scanned)
         yield Listing(
             scanned.entries,
             partial(np.add, rows.texts.starts, rows.offset),
@@ -116,7 +116,7 @@ def read_text(reader: EntryReader, split: Split, shape: Shape, tally: ListTally)
         )
 
 
-def _cut_off(rows: Rows, scanned: Scanned, lines_before: int) -> Reject | None:
+def _cut_off(rows: Rows, scanned: Scanned) -> Reject | None:
     """The last of these rows, if it would show a download to be cut short were it the file's last."""
     texts = rows.texts
     last = next((row for row in reversed(range(texts.size)) if texts.ends[row] > texts.starts[row]), None)
@@ -125,14 +125,16 @@ def _cut_off(rows: Rows, scanned: Scanned, lines_before: int) -> Reject | None:
     has_line_end = texts.data[texts.ends[last]] in b"\r\n"
     if not is_cut_off(scanned.texts.item(last).decode(errors="replace"), has_line_end):
         return None
-    return Reject(lines_before + int(rows.lines[last]), _CUT_OFF, texts.item(last))
+    return Reject(int(rows.lines[last]) - rows.line_count, _CUT_OFF, texts.item(last))
 
 
 def _values(scanned: Scanned, shape: Shape, name: str | None) -> pl.Series | None:
     column = shape.columns.label if name is None else shape.columns.index_of(name)
-    is_known = name is None or (column is not None and shape.kind != ListKind.LIST)
-    found = scanned.cells(column) if is_known else None
-    return None if found is None else cell_column(found)
+    if name is None or (column is not None and shape.kind != ListKind.LIST):
+        return None if (found := scanned.cells(column)) is None else cell_column(found)
+    # All that a list knows of columns is the action that its labels may open with.
+    labels = None if column is None or column != shape.columns.action else _values(scanned, shape, None)
+    return None if labels is None else labels.str.extract(r"^(\S+)")
 
 
 def is_filler(line: bytes, shape: Shape) -> bool:

@@ -35,6 +35,7 @@ from seamline.pipelines.ranges.reading.entries import (
     BAR,
     CUT_SHORT,
     NOT_ENTRY,
+    NOT_STATEMENT,
     NOTHING,
     OPEN_QUOTE,
     Entries,
@@ -47,6 +48,7 @@ from seamline.pipelines.ranges.recognising.shapes import ListKind, Shape
 _TYPE, _START, _VALUE, _DATE = map(REGISTRY_COLUMNS.index, ("type", "start", "value", "date"))
 _LEVEL = EMULE_COLUMNS.index("level")
 _HIGHEST_BLOCKED = 127
+_LEAST_CELLS = 3  # of a row in a table format that has a name
 
 
 class Scanned(NamedTuple):
@@ -83,12 +85,15 @@ def _scan_list(lines: Spans, shape: Shape, wanted: list[int]) -> Scanned:
 def _scan_table(lines: Spans, shape: Shape, wanted: list[int]) -> Scanned:
     columns = shape.columns
     ends = [columns.first, columns.first if columns.second is None else columns.second]
+    wanted = [*wanted, _LEAST_CELLS - 1] if shape.format else wanted
     (first, second, *others), counts = split_cells(lines, shape.delimiter, ends + wanted)
     cells: dict[int | None, Spans] = dict(zip(wanted, others, strict=True))
     texts = first if columns.second is None else join_cells(first, second, columns.joiner)
     entries = parse_entries(texts, shape.grammar)
     # A row with no entry is a fault unless it proves to be filler; a comment is none even if it holds one.
     entries.outcomes[entries.outcomes == NOTHING] = NOT_ENTRY
+    if shape.format:
+        entries.outcomes[counts < _LEAST_CELLS] = NOT_STATEMENT
     entries.outcomes[counts == UNCLOSED] = OPEN_QUOTE
     opening = lines.data[lines.starts]
     is_comment = (opening == HASH) | ((opening == SEMICOLON) & (shape.delimiter != SEMICOLON))

@@ -6,9 +6,7 @@ import re
 from dataclasses import dataclass, replace
 
 from seamline.conditions.language import Condition, is_condition, parse_condition
-from seamline.errors import SeamlineError, UsageError, excerpt, redact
-from seamline.sources.files import is_uri
-from seamline.sources.finding import find_sources
+from seamline.errors import UsageError, excerpt, redact
 
 _MARK = re.compile(r"(?<!\\)#")
 _MYSQL_TABLE = re.compile(r"[?&](?:table|dataset)=")
@@ -39,13 +37,8 @@ def take_apart(given: str) -> tuple[str, Selectors]:
 
 
 def _exists(name: str) -> bool:
-    if not is_uri(name):
-        return os.path.lexists(name) or any(glob.iglob(name, recursive=True))
-    # Arrow takes a mark in a URI for the start of a fragment, and would find the file before it.
-    try:
-        return "#" not in name and bool(find_sources([name]))
-    except SeamlineError:
-        return False
+    """Never true of a URI, in which a mark that belongs to the name is written %23."""
+    return os.path.lexists(name) or any(glob.iglob(name, recursive=True))
 
 
 def _with_selector(selectors: Selectors, text: str, name: str) -> Selectors:

@@ -40,8 +40,8 @@ class Verdict:
                     given.name, self.shapes[index], [own for own in owners[index] if own.input == index]
                 )
             )
-        self._judge_ends(tallies)
         self._judge_rejects(tallies)
+        self._judge_ends(tallies)
         for own in lists:
             self._judge_fields(own)
             self._judge_actions(own)
@@ -56,9 +56,9 @@ class Verdict:
     def _judge_ends(self, tallies: Sequence[ListTally]) -> None:
         """What is lost after a cut is no bad line, so --skip-bad does not excuse it."""
         for index, group in groupby(tallies, lambda tally: tally.input):
-            *before, last = group
-            if last.cut:
-                line = sum(tally.lines for tally in before) + last.cut.line + 1
+            own = list(group)
+            if (last := own[-1]).cut:
+                line = sum(tally.lines for tally in own) + last.cut.line + 1
                 raise SeamlineError(
                     f"{self.inputs[index].name}:{line}: {last.cut.cause}: {excerpt(last.cut.text)}"
                 )

@@ -167,13 +167,13 @@ class Proposals:
             return list_shape(self.lines)
         table = self._tables[0]
         shape = list_shape(self.lines, None if table.delimiter == " " else table.titles)
-        return replace(shape, columns=replace(table.columns, doubt="", action=None))
+        return replace(shape, columns=replace(table.columns, doubt=""))
 
     def _list_says_the_same(self, table: Table) -> bool:
         """A list is faster to read and its lines may differ in form, so a table needs a reason."""
         columns, lines = table.columns, self.lines
         is_asked = self.options.columns or any(columns.index_of(name) is not None for name in self.fields)
-        if is_asked or has_quotes(lines) or columns.action is not None:
+        if is_asked or has_quotes(lines) or columns.action not in (None, (columns.second or 0) + 1):
             return False
         has_masks = any(re.search(_ADDRESS_AND_MASK, without_comment(line)) for line in self._content)
         if columns.joiner == b"/" and has_masks:

@@ -64,7 +64,7 @@ def names_decide(names: Sequence[str]) -> bool:
     )
     if (len(firsts), len(lasts), len(wholes)) == (1, 1, 0):
         return len(names) == 2 or speaks_of_addresses(firsts[0]) or plain_name(firsts[0]) == "first"
-    return (len(firsts), len(lasts), len(wholes)) == (0, 0, 1) and len(names) == 1
+    return (len(firsts), len(lasts), len(wholes)) == (0, 0, 1)
 
 
 def choose_columns(

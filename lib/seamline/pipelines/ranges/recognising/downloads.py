@@ -15,6 +15,7 @@ _COMPLAINT = re.compile(
     r"(?i)rate.?limit|too many|denied|forbidden|exceeded|try again|unauthori[sz]ed"
     r"|not (?:authori[sz]ed|allowed|found)|\b(?:is|been|was) (?:blocked|banned)|\byour? "
 )
+_PREFIX = re.compile(r"/\d+(?![.\d])")
 _ERROR_LINES = 10  # an error has no more
 _SHORT_PREFIX = re.compile(r"\s*(\S+?)\s*/\s*([0-7])\s*")
 _REPEATED_OCTET = re.compile(r"\s*(\d+)\.\d+\.\d+\.\d+-(\d+)")
@@ -32,14 +33,14 @@ def refuse_error_text(lines: list[str], table: Table | None, where: str) -> None
         return
     is_code = all((code := _CODE.fullmatch(line)) and int(code[1]) < LEAST_ADDRESS for line in content)
     entries = table.entries if table else sum(bool(STARTS_WITH_ADDRESS.match(line)) for line in content)
-    is_lone = (
-        entries == 1
-        and not (table and table.header_line)
-        and not any(re.search(r"/\d+(?![.\d])", line) for line in content)
-    )
-    is_sentence = table and table.delimiter == " " and table.columns.first and table.columns.action is None
+    is_lone = entries == 1 and not (table and table.header_line)
+    is_sentence = bool(table and table.delimiter == " " and table.columns.first)
     is_complaint = any(_COMPLAINT.search(line.partition("#")[0]) for line in content)
-    if is_code or (is_lone and (is_sentence or is_complaint)):
+    if any(_PREFIX.search(line) for line in content):
+        is_error = is_sentence and is_complaint
+    else:
+        is_error = is_complaint or (is_sentence and bool(table and table.columns.action is None))
+    if is_code or (is_lone and is_error):
         line = first_line(has_content, lines)
         raise SeamlineError(
             f"{where}:{line + 1}: this looks like the error of a failed download, and holds no range: "

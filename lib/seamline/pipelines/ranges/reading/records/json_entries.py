@@ -99,7 +99,7 @@ class Walk:
         for name, inner in record.items():
             if entry and name == used[0]:
                 self.found.append(Found(entry, self.strings, scope, under, is_plain=False))
-            elif takes and _is_meant_as_entry(name):
+            elif takes and name in keys.entries:
                 own = Scope(inner, scope) if isinstance(inner, dict) else scope
                 label = inner if isinstance(inner, str) else None
                 self.found.append(Found(name, self.strings, own, under, label, is_plain=False))
@@ -136,6 +136,7 @@ class _Keys(NamedTuple):
     lengths: list[str]
     counts: list[str]
     counts_after_first: list[str]
+    entries: frozenset[str]
 
 
 @lru_cache(4096)
@@ -145,7 +146,9 @@ def _keys_of(names: tuple[str, ...]) -> _Keys:
         [name for name in names if pattern.fullmatch(plain[name])]
         for pattern in (FIRST, LAST, WHOLE, LENGTH, COUNT, COUNT_AFTER_FIRST)
     )
-    return _Keys(*roles)
+    firsts, lasts, wholes, lengths, counts, after_first = roles
+    entries = frozenset(filter(_is_meant_as_entry, names))
+    return _Keys(firsts, lasts, wholes, lengths, counts, after_first, entries)
 
 
 def _two_ends(value: dict[str, Any], keys: _Keys) -> list[str]:
