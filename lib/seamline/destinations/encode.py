@@ -27,7 +27,10 @@ def form_of(output: Output, name: str) -> Form:
 
 
 def csv_header(schema: pl.Schema) -> bytes:
-    return ",".join(schema).encode() + b"\n"
+    """Users name some columns, so a name is quoted and guarded as any cell is."""
+    import polars as pl
+
+    return csv_rows(pl.DataFrame([list(schema)], orient="row"))
 
 
 def csv_rows(table: pl.DataFrame) -> bytes:
