@@ -1,3 +1,4 @@
+import dataclasses
 import pickle
 import random
 from ipaddress import ip_address
@@ -79,6 +80,25 @@ def test_addresses_of_every_type_come_as_text_or_integers(mysql):
     assert rows_of(read(create(mysql, kinds, [row]))) == [
         ("65.66.67.68", "::ffff:1.2.3.4", str(2**128 - 1), str(2**64 - 1), "192.168.100.0/24", "Asia", None)
     ]
+
+
+def test_values_of_any_length_and_bytes_come_whole(mysql):
+    texts = [None, "", "é" * 200, "x" * 70_000, "y" * (9 << 20), "z" * (17 << 20), "last"]
+    rows = [(number, text, b"a\xff" if number else None) for number, text in enumerate(texts)]
+    url = create(mysql, "id INT PRIMARY KEY, label LONGTEXT, raw BLOB", rows)
+    assert rows_of(read(url, grain=1)) == [(number, text, raw and "a\\xff") for number, text, raw in rows]
+
+
+def test_an_error_after_the_first_rows_fails_the_read(mysql):
+    create(
+        mysql, "id INT PRIMARY KEY, a BIGINT", [(number, number // 5000 * 2**62) for number in range(5001)]
+    )
+    mysql.sql("CREATE VIEW mine AS SELECT id, a * 4 AS a FROM `my table`")
+    table = dataclasses.replace(
+        open_table(f"{mysql.url}?table=mine"), key=("id",)
+    )  # so that nothing is sorted
+    with LocalEngine() as engine, pytest.raises(SeamlineError, match="out of range"):
+        table.read(engine, table.columns).collect()
 
 
 def test_ipv4_padded_to_sixteen_bytes_is_not_taken_for_ipv6(mysql):

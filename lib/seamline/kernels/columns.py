@@ -1,6 +1,7 @@
 """Between spans of bytes and text columns."""
 
 import codecs
+from collections.abc import Callable
 from types import SimpleNamespace
 
 import numpy as np
@@ -25,7 +26,8 @@ def readable(content: bytes) -> str:
     return content.decode(errors="seamline.percent")
 
 
-def to_column(spans: Spans, name: str = "") -> pl.Series:
+def to_column(spans: Spans, name: str = "", decode: Callable[[bytes], str] = readable) -> pl.Series:
+    """`decode` is used only if some row is not UTF-8."""
     packed = pack(spans)
     offsets = np.concatenate([[0], packed.ends])
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(packed.data)]
@@ -35,7 +37,7 @@ def to_column(spans: Spans, name: str = "") -> pl.Series:
     try:
         return column.cast(pl.String)
     except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
-        return pl.Series(name, [readable(value) for value in column], pl.String)
+        return pl.Series(name, [decode(value) for value in column], pl.String)
 
 
 def to_spans(column: pl.Series) -> Spans:

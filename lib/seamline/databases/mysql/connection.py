@@ -7,8 +7,19 @@ import tempfile
 from typing import Any
 
 from mysql.connector.connection import MySQLConnection  # pure Python: the C one loads on some systems only
-from mysql.connector.errorcode import CR_SSL_CONNECTION_ERROR
-from mysql.connector.errors import ConnectionTimeoutError, Error, InterfaceError, ReadTimeoutError
+from mysql.connector.errorcode import (
+    CR_SERVER_LOST,
+    CR_SERVER_LOST_EXTENDED,
+    CR_SSL_CONNECTION_ERROR,
+    ER_QUERY_TIMEOUT,
+)
+from mysql.connector.errors import (
+    ConnectionTimeoutError,
+    Error,
+    InterfaceError,
+    OperationalError,
+    ReadTimeoutError,
+)
 from mysql.connector.network import MySQLTCPSocket
 
 from seamline.databases.servers import CONNECT_SECONDS, Server
@@ -73,7 +84,7 @@ def _log_in(server: Server, in_database: bool, verifies: bool) -> MySQLConnectio
 
 
 class _Socket(MySQLTCPSocket):
-    """Does two things for which the connector has no option."""
+    """Does three things for which the connector has no option."""
 
     def __init__(self, host: str, port: int, password: str) -> None:
         super().__init__(host, port)
@@ -85,6 +96,14 @@ class _Socket(MySQLTCPSocket):
         super().open_connection()
         assert self.sock
         self.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+    def build_ssl_context(self, *arguments: Any, **options: Any) -> Any:
+        """The connector loads the public CAs even if it checks nothing, which is most of a login."""
+        if options.get("ssl_verify_cert") is not False:
+            return super().build_ssl_context(*arguments, **options)
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        return context
 
     def send(self, payload: bytes, *arguments: Any, **options: Any) -> None:
         """For caching_sha2_password the connector sends the password as it is, even with no TLS."""
@@ -101,6 +120,21 @@ class _Connection(MySQLConnection):
         with contextlib.suppress(OSError):
             if self._socket and self._socket.sock:
                 socket.socket.shutdown(self._socket.sock, socket.SHUT_RDWR)
+
+    def receive_into(self, room: memoryview) -> int:
+        """Fails as the connector's own reading does."""
+        assert self._socket and self._socket.sock
+        try:
+            received = self._socket.sock.recv_into(room)
+        except TimeoutError as error:
+            raise ReadTimeoutError(errno=ER_QUERY_TIMEOUT) from error
+        except OSError as error:
+            raise OperationalError(
+                errno=CR_SERVER_LOST_EXTENDED, values=(self._socket.address, error)
+            ) from error
+        if not received:
+            raise InterfaceError(errno=CR_SERVER_LOST)
+        return received
 
     def _get_connection(self) -> _Socket:
         return _Socket(self.server_host, self.server_port, self._password)

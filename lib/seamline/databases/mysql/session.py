@@ -1,9 +1,8 @@
 """Transactions on MySQL, on pooled connections, whose failures are Seamline's errors."""
 
 import contextlib
-import threading
 import weakref
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -35,8 +34,6 @@ _TRANSIENT = {
     errorcode.ER_USER_LIMIT_REACHED,
 }
 _READ_ONLY = {errorcode.ER_OPTION_PREVENTS_STATEMENT, errorcode.ER_READ_ONLY_MODE}
-# The connector gives up the interpreter's lock three times for each row, so threads would slow each other.
-_ONE_READER = threading.Lock()
 
 
 class NoDatabaseError(SeamlineError):
@@ -55,14 +52,12 @@ class Session:
     def value(self, statement: str, *values: Any) -> Any:
         return next((row[0] for row in self.rows(statement, *values)), None)
 
-    def raw_rows(self, statement: str, size: int) -> Iterator[list[Any]]:
-        """A long result, `size` rows at a time, with each value as the server's bytes."""
+    @contextlib.contextmanager
+    def raw_result(self, statement: str) -> Iterator[Callable[[memoryview], int]]:
+        """Gives the way to receive the packets of a result's rows, all of which the block must read."""
         self._send(statement, ())
-        while self.connection.unread_result:
-            with _ONE_READER:
-                rows = self.connection.get_rows(size, raw=True)[0]
-            if rows:
-                yield rows
+        yield self.connection.receive_into
+        self.connection.unread_result = False
 
     def change(self, statement: str, *values: Any) -> int:
         """Run a statement and return how many rows it changed."""

@@ -1,12 +1,14 @@
 """A MySQL table, view or stored dataset, which tasks read in slices."""
 
 import json
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import polars as pl
 
+from seamline.databases.mysql.packets import Values, read_rows
 from seamline.databases.mysql.session import Session, connect, mysql_server, quoted
 from seamline.databases.mysql.slices import primary_key, slices_by_digest, slices_by_key
 from seamline.databases.retries import Stop
@@ -14,11 +16,11 @@ from seamline.databases.servers import Server
 from seamline.engines.base import Engine, Parts
 from seamline.engines.local import LocalEngine
 from seamline.errors import SeamlineError, UsageError
+from seamline.kernels.columns import to_column
 from seamline.tables import tables_of
 
 _SELECTORS = ("dataset", "table")
 _ROWS_PER_TASK = 100_000
-_ROWS_PER_ITEM = 100_000
 _MOST_TASKS = 32  # each holds a connection
 _TIMEOUT = 3600  # a view may sort for long before its first row
 _SAMPLE = 1000
@@ -55,7 +57,8 @@ class MysqlTable:
             selected = ", ".join(self._as_text(column, column in packed) for column in columns)
             if self.key:
                 order = ", ".join(map(quoted, self.key))
-                slices = list(slices_by_key(session, self._rows, self.key, size, _MOST_TASKS))
+                count = max(math.ceil(self.estimated_rows / size), 1)
+                slices = list(slices_by_key(session, self._rows, self.key, size, count))
             else:
                 # Each of these slices scans the whole table, so more of them than cores would be waste.
                 digest = f"CRC32(CONCAT_WS(',', {selected}))"
@@ -73,15 +76,17 @@ class MysqlTable:
     ) -> Iterator[pl.DataFrame]:
         with connect(self.server, _TIMEOUT, stop=stop) as session:
             query = f"SELECT {selected} FROM {self._rows} AND ({condition}) ORDER BY {order}"
-            for rows in session.raw_rows(query, _ROWS_PER_ITEM):
-                yield pl.DataFrame(list(map(self._column, columns, zip(*rows, strict=True))))
+            with session.raw_result(query) as receive:
+                for values in read_rows(receive, len(columns)):
+                    yield pl.DataFrame(list(map(self._column, columns, values)))
             state = "SELECT state FROM seamline_runs WHERE id = %s"
             if self.run is not None and session.value(state, self.run) != "published":
                 raise SeamlineError(f"{self.name}: the dataset was replaced while it was read; run again")
 
-    def _column(self, name: str, values: Sequence[bytes | None]) -> pl.Series:
-        texts = [None if value is None else value.decode(errors="backslashreplace") for value in values]
-        column, kind = pl.Series(name, texts, pl.String), self.types[name]
+    def _column(self, name: str, values: Values) -> pl.Series:
+        column, kind = to_column(values.texts, name, _escaped), self.types[name]
+        if values.is_null.any():
+            column = column.set(pl.Series(values.is_null), None)
         fits = _base(kind) in _INTEGERS and not (_base(kind) == "bigint" and "unsigned" in kind)
         return column.cast(pl.Int64) if fits else column
 
@@ -89,11 +94,11 @@ class MysqlTable:
         name = quoted(column)
         if packed:  # a value of another length is shown, and then fails to parse
             return f"COALESCE(INET6_NTOA({name}), CONCAT('0x', HEX({name})))"
-        return (
-            name
-            if _is_binary(self.types[column])
-            else f"CONVERT({name} USING utf8mb4) COLLATE utf8mb4_0900_bin"
-        )
+        # These come as text anyway. With no key the values order the rows, and so need a collation.
+        is_plain = self.key and _base(self.types[column]) in (*_INTEGERS, "char", "varchar", "text")
+        if is_plain or _is_binary(self.types[column]):
+            return name
+        return f"CONVERT({name} USING utf8mb4) COLLATE utf8mb4_0900_bin"
 
     def _holds_packed_addresses(self, session: Session, column: str) -> bool:
         """A binary column holds either what INET6_ATON makes, or text."""
@@ -158,6 +163,10 @@ def _described(session: Session, name: str, server: Server, table: str) -> Mysql
             del types[column]
     rows = session.value(f"SELECT COUNT(*) FROM {quoted(table)}")
     return MysqlTable(name, server, table, types, key if usable else (), rows)
+
+
+def _escaped(value: bytes) -> str:
+    return value.decode(errors="backslashreplace")
 
 
 def _base(kind: str) -> str:
