@@ -22,7 +22,7 @@ from elasticsearch.helpers import bulk
 
 import seamline
 from benchmarks.timing import Failed, print_heading, print_row
-from seamline.databases.elasticsearch.rows import mappings_of
+from seamline.databases.elasticsearch.mappings import fields_of
 from seamline.destinations.base import Output, Run
 from seamline.destinations.deliver import deliver
 from seamline.destinations.registry import database_destination
@@ -95,7 +95,7 @@ def with_bulk(reader: ElasticReader, name: str, table: pl.DataFrame) -> tuple[fl
         table = table.with_columns(range=pl.struct(gte="first", lte="last"))
     index, documents = f"{reader.prefix}-plain-{uuid.uuid4().hex}", table.to_dicts()
     began = time.perf_counter()
-    reader.client.indices.create(index=index, mappings={"properties": mappings_of(name)})
+    reader.client.indices.create(index=index, mappings={"properties": fields_of([name])})
     bulk(reader.client, documents, index=index)
     reader.client.indices.refresh(index=index)
     return time.perf_counter() - began, reader.client.count(index=index)["count"]

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from seamline.databases.blocks import conform, numbered
+from seamline.databases.elasticsearch.placement import Placement
 from seamline.databases.elasticsearch.rows import ElasticRows
 from seamline.databases.mysql.schema import sql_folder
 from seamline.tables import RANGES, STORED, Kind
@@ -50,7 +51,9 @@ def test_the_sql_files_hold_no_other_table():
 def test_ids_are_those_of_version_1_in_any_order_of_declaration(monkeypatch, number, name):
     monkeypatch.setattr("seamline.databases.elasticsearch.rows.STORED", dict(reversed(STORED.items())))
     [rows] = numbered(conform(STORED[name], a_row(STORED[name])))
-    [operation] = ElasticRows(None, "inlet", "day", 1, 0)._operations(name, (7, 8), rows)
+    [operation] = ElasticRows(Placement(None, "job", "key", "inlet", ""), "day", 1, 0)._operations(
+        name, (7, 8), rows
+    )
     assert json.loads(operation.splitlines()[0]) == {"index": {"_id": f"{number}.7.8.0"}}
 
 

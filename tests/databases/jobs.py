@@ -1,6 +1,7 @@
 """Small made-up jobs that go through `deliver` as real ones do."""
 
 import contextlib
+import uuid
 from datetime import UTC, datetime
 from ipaddress import ip_address
 
@@ -46,6 +47,18 @@ def opened(url, job="ranges", dataset="day", connections=8):
     with contextlib.closing(database_destination(url, tables_of(job), connections)) as destination:
         destination.open(a_run(dataset))
         yield destination
+
+
+@contextlib.contextmanager
+def live(url, stream_id=None, dataset="day"):
+    with contextlib.closing(database_destination(url, tables_of("traffic"), 1)) as destination:
+        destination.open_live(a_run(dataset), stream_id or uuid.uuid4().hex)
+        yield destination
+
+
+def publishes(request):
+    """Whether a request to Elasticsearch changes what readers see."""
+    return request.path.startswith("/_aliases") and b'-runs"' in request.body
 
 
 def load(destination, name, table):

@@ -12,7 +12,7 @@ from seamline.databases.elasticsearch import rows as elastic_rows
 from seamline.destinations.registry import database_destination
 from seamline.errors import SeamlineError
 from seamline.tables import tables_of
-from tests.databases.jobs import a_run, load, opened, ranges, records, reports, write
+from tests.databases.jobs import a_run, load, opened, publishes, ranges, records, reports, write
 
 pytestmark = pytest.mark.service
 
@@ -43,7 +43,7 @@ def test_requests_are_bounded_and_survive_trouble(elastic, monkeypatch):
     sizes, swaps = [], []
 
     def trouble(request, forward):
-        if request.path.startswith("/_aliases") and not swaps:
+        if publishes(request) and not swaps:
             return swaps.append(forward())  # done, but the answer is lost
         if "_bulk" not in request.path:
             return forward()
@@ -71,7 +71,7 @@ def test_rows_that_the_server_rejects_for_a_while_arrive_later(elastic):
 
     def block(value):
         elastic.client.indices.put_settings(
-            index=destination.index, settings={"index.blocks.read_only_allow_delete": value}
+            index=destination.home.name, settings={"index.blocks.read_only_allow_delete": value}
         )
 
     def unblock_after_rejection(request, forward):
@@ -133,7 +133,7 @@ def test_a_rival_that_publishes_at_the_same_moment_is_replaced(elastic, rival_ru
     swaps = []
 
     def rival_gets_in_first(request, forward):
-        if request.path.startswith("/_aliases") and not swaps:
+        if publishes(request) and not swaps:
             swaps.append(write(elastic.url, ranges=ranges(3, "rival")))
         return forward()
 
@@ -144,7 +144,7 @@ def test_a_rival_that_publishes_at_the_same_moment_is_replaced(elastic, rival_ru
 
 def test_a_run_that_is_published_just_as_it_is_swept_survives(elastic, monkeypatch):
     def owner_wakes(request, forward):
-        if request.path.startswith("/_aliases") and sleeper.index.encode() in request.body:
+        if request.path.startswith("/_aliases") and sleeper.key.encode() in request.body:
             sleeper.publish(sleeper.run)
         return forward()
 
@@ -180,7 +180,10 @@ def test_the_users_own_indices_are_left_alone(elastic):
     write(elastic.url, ranges=ranges(1))
     with pytest.raises(SeamlineError, match=f"an index is named {elastic.prefix}-alerts"):
         write(elastic.url, reports=reports(["/a"]))
-    assert elastic.runs_held() == 3
+    elastic.client.indices.create(index=f"{elastic.prefix}.merge.1")
+    with pytest.raises(SeamlineError, match=r"merge\.1 is not Seamline's"):
+        write(elastic.url, log_records=records(["a"]))
+    assert set(elastic.shards()) == {"my.own", "merge.1", "ranges.1", "runs.1"}
 
 
 def serving(certificate):

@@ -145,7 +145,7 @@ def test_a_monitor_reconnects_after_its_idle_connection_is_dropped(mysql):
 
 
 def test_a_replaced_run_is_deleted_slice_by_slice(mysql, monkeypatch):
-    monkeypatch.setattr("seamline.databases.mysql.store._ROWS_PER_DELETE", 7)
+    monkeypatch.setattr("seamline.databases.mysql.holdings._ROWS_PER_DELETE", 7)
     for count in (120, 1):
         write(mysql.url, ranges=ranges(count), input_ranges=ranges(count).drop("label"))
         write(mysql.url, log_records=records(["x"] * count))

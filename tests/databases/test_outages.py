@@ -13,6 +13,7 @@ from mysql.connector import DatabaseError
 
 from seamline.databases import retries, store, watchdog
 from seamline.databases.elasticsearch import session as elastic_session
+from seamline.databases.elasticsearch.placement import Placement
 from seamline.databases.elasticsearch.rows import ElasticRows
 from seamline.databases.mysql import connection, session
 from seamline.databases.mysql.source import open_table
@@ -180,7 +181,8 @@ def test_a_frozen_elasticsearch_holds_no_task(remarks, is_stopped, cause):
     with Proxy("", freeze) as proxy, contextlib.ExitStack() as stack:
         stack.callback(thawed.set)
         stop = retries.Stop(lambda: is_stopped and asked.is_set())
-        put = ElasticRows(elastic_session.elastic_server(f"{proxy.url}/p"), "inlet", "day", 60, 0, stop)
+        placement = Placement(elastic_session.elastic_server(f"{proxy.url}/p"), "ranges", "key", "inlet", "")
+        put = ElasticRows(placement, "day", 60, 0, stop)
         with pytest.raises(SeamlineError, match=cause):
             put("ranges", (0, 0), ranges(1))
     assert bool(remarks) != is_stopped

@@ -20,11 +20,20 @@ from seamline.databases import leases
 from seamline.databases import store as stores
 from seamline.destinations.base import Output
 from seamline.destinations.deliver import deliver
-from seamline.destinations.registry import database_destination
 from seamline.engines.local import LocalEngine
 from seamline.errors import SeamlineError, UsageError
-from seamline.tables import tables_of
-from tests.databases.jobs import NOON, a_run, load, opened, output_of, ranges, records, reports, write
+from tests.databases.jobs import (
+    NOON,
+    live,
+    load,
+    opened,
+    output_of,
+    publishes,
+    ranges,
+    records,
+    reports,
+    write,
+)
 from tests.services.programs import wait_until
 
 pytestmark = pytest.mark.service
@@ -230,7 +239,7 @@ def test_with_two_destinations_a_failure_says_which_was_published(mysql, elastic
     monkeypatch.setattr(stores, "PATIENCE", 0.2)
 
     def refuse_swap(request, forward):
-        return (503, b'{"error": "down"}') if request.path.startswith("/_aliases") else forward()
+        return (503, b'{"error": "down"}') if publishes(request) else forward()
 
     with (
         elastic.proxy(refuse_swap) as proxy,
@@ -254,13 +263,6 @@ def test_no_more_tasks_write_at_once_than_there_are_connections(mysql, engine, t
     with opened(mysql.url, connections=1) as destination:
         deliver([output], [destination], destination.run)
     assert len(labels(mysql)) == 6
-
-
-@contextlib.contextmanager
-def live(url, stream_id):
-    with contextlib.closing(database_destination(url, tables_of("traffic"), 1)) as destination:
-        destination.open_live(a_run(), stream_id)
-        yield destination
 
 
 def test_a_live_run_grows_resumes_and_keeps_history(store):

@@ -1,6 +1,7 @@
 """A fresh database or index prefix for a test, read as a user would read it."""
 
 import json
+import re
 import ssl
 import uuid
 from datetime import datetime
@@ -87,7 +88,24 @@ class ElasticReader:
         return sorted((tuple(row.get(name) for name in columns) for row in self.documents(table)), key=repr)
 
     def runs_held(self):
-        return len(self._indices())
+        """How many runs take up room, shown or not. In version 1, each had an index."""
+        keys = set()
+        for name, index in self._indices().items():
+            self.client.indices.refresh(index=name)
+            runs = {"runs": {"terms": {"field": "run", "size": 10_000}}}
+            found = self.client.search(index=name, size=0, aggs=runs)["aggregations"]["runs"]["buckets"]
+            keys |= {bucket["key"] for bucket in found}
+            keys |= {".".join(alias.split(".")[-3:-1]) for alias in index["aliases"] if ".inlet" in alias}
+            keys |= set(re.findall(r"\.(\w{20}\.\w{32})$", name))
+        return len(keys)
+
+    def shards(self):
+        """Of each index, by its name after the prefix."""
+        found = self.client.indices.get_settings(index=f"{self.prefix}.*")
+        return {
+            name.removeprefix(f"{self.prefix}."): int(index["settings"]["index"]["number_of_shards"])
+            for name, index in found.items()
+        }
 
     def proxy(self, meddle, tls=None):
         """A way to the same server on which a test can make trouble."""

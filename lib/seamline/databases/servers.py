@@ -12,6 +12,7 @@ from seamline.errors import SeamlineError, UsageError
 
 FORMAT_VERSION = 2  # of what is stored, in MySQL and in Elasticsearch
 CONNECT_SECONDS = 5
+BATCH_SECONDS = 300  # that one request may take, except for a monitor
 
 # The password runs to the last @, so one that was pasted in unescaped is not taken for the host.
 _URL = re.compile(

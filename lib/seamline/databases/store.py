@@ -15,14 +15,14 @@ import polars as pl
 from seamline.databases.blocks import conform
 from seamline.databases.leases import RENEWAL_SECONDS
 from seamline.databases.retries import ReadOnlyError, Stop, TransientError, retry
-from seamline.databases.servers import Server
+from seamline.databases.servers import BATCH_SECONDS, Server
 from seamline.destinations.base import Destination, Key, Output, Run, Writer
 from seamline.errors import SeamlineError, UsageError, holds_secret, notes
 from seamline.tables import STORED
 
 PATIENCE = 45.0  # seconds for which a batch job bears with a failing server
 _LONGEST_DATASET = 200
-_BATCH_TIMEOUT, _LIVE_TIMEOUT = 300, 10
+_LIVE_TIMEOUT = 10
 
 # Stores a table's block of rows under its key. Doing so twice leaves one copy.
 Put = Callable[[str, Key, pl.DataFrame], None]
@@ -79,7 +79,7 @@ class Store(Destination):
 
     def open(self, run: Run) -> None:
         self._adopt(run)
-        self.timeout = _BATCH_TIMEOUT
+        self.timeout = BATCH_SECONDS
         retry(self._begin, PATIENCE, only=ReadOnlyError)
         self._begun = True
         threading.Thread(target=self._keep_lease, daemon=True).start()

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from seamline.errors import UsageError, holds_secret
 
 if TYPE_CHECKING:
+    from seamline.databases.holdings import Holdings
     from seamline.databases.store import Store
 
 
@@ -18,6 +19,7 @@ class Medium(NamedTuple):
     schemes: tuple[str, ...]
     # A database's class. It is named, not imported, so that its client library loads only when it is used.
     store: str = ""
+    holdings: str = ""  # likewise, the class that lists and drops its runs
     takes_several_tables: bool = False  # all that the job stores; else one output, in one form
     appends_live: bool = False  # whether a monitor can add to it
     caps_connections: bool = False  # whether --connections limits the tasks that write to it
@@ -28,6 +30,7 @@ MEDIA = (
     Medium(
         ("mysql",),
         "seamline.databases.mysql.store:MysqlStore",
+        "seamline.databases.mysql.holdings:MysqlHoldings",
         takes_several_tables=True,
         appends_live=True,
         caps_connections=True,
@@ -35,6 +38,7 @@ MEDIA = (
     Medium(
         ("elasticsearch", "elasticsearch+https", "elasticsearch+http"),
         "seamline.databases.elasticsearch.store:ElasticStore",
+        "seamline.databases.elasticsearch.holdings:ElasticHoldings",
         takes_several_tables=True,
         appends_live=True,
         caps_connections=True,
@@ -76,3 +80,11 @@ def database_destination(url: str, tables: Collection[str], connections: int) ->
     medium = medium_of(url)
     store: Callable[[str, Collection[str], int | None], Store] = pkgutil.resolve_name(medium.store)
     return store(url, tables, connections if medium.caps_connections else None)
+
+
+def database_holdings(url: str) -> Holdings:
+    medium = _BY_SCHEME.get(url.partition("://")[0].lower(), LOCAL_FILES)
+    if not medium.holdings:
+        raise UsageError("name the database first, by the mysql:// or elasticsearch:// URL that --to takes")
+    holdings: Callable[[str], Holdings] = pkgutil.resolve_name(medium.holdings)
+    return holdings(url)

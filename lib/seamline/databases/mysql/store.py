@@ -5,16 +5,13 @@ from collections.abc import Collection
 from contextlib import AbstractContextManager
 
 from seamline.databases.leases import Lease
+from seamline.databases.mysql.holdings import sweep
 from seamline.databases.mysql.rows import MysqlRows
 from seamline.databases.mysql.schema import prepare_database
 from seamline.databases.mysql.session import Pool, Session, mysql_server
-from seamline.databases.mysql.slices import primary_key, slices_by_key
 from seamline.databases.store import Put, RunRemovedError, Store
 from seamline.destinations.base import Run
 from seamline.errors import UsageError
-from seamline.tables import tables_of
-
-_ROWS_PER_DELETE = 50_000
 
 
 class MysqlStore(Store):
@@ -102,24 +99,4 @@ class MysqlStore(Store):
 
     def _sweep(self, own_too: bool) -> None:
         with self._session() as session:
-            session.connection.autocommit = True
-            for run, *lease in session.rows("SELECT run, owner, renewed FROM seamline_leases"):
-                if own_too if run == self.id else Lease(*lease).is_abandoned:
-                    session.change(
-                        "UPDATE seamline_runs SET state = 'discarded' WHERE id = %s AND state = 'loading'",
-                        run,
-                    )
-            for run, job in session.rows("SELECT id, job FROM seamline_runs WHERE state = 'discarded'"):
-                if session.value("SELECT GET_LOCK(CONCAT('seamline_', CRC32(DATABASE()), '_', %s), 0)", run):
-                    _delete(session, run, job)  # else another sweep is at it
-
-
-def _delete(session: Session, run: int, job: str) -> None:
-    """In short transactions, and the run's own row last, so that a later sweep can finish the work."""
-    for table in tables_of(job):
-        # DELETE with a LIMIT would pass over the rows that are not yet purged, again and again.
-        rows, key = f"seamline_{table} WHERE run = {run}", primary_key(session, f"seamline_{table}")[1:]
-        for condition in slices_by_key(session, rows, key, _ROWS_PER_DELETE):
-            session.change(f"DELETE FROM {rows} AND ({condition})")
-    session.change("DELETE FROM seamline_leases WHERE run = %s", run)
-    session.change("DELETE FROM seamline_runs WHERE id = %s", run)
+            sweep(session, [self.id] if own_too else [])
