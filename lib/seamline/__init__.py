@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from seamline.errors import SeamlineError, UsageError
 
 if TYPE_CHECKING:
+    from seamline.api.datasets import drop_datasets, list_datasets
     from seamline.api.generate import generate
     from seamline.api.merge import merge
     from seamline.api.monitor import monitor
@@ -30,12 +31,14 @@ __all__ = [
     "UsageError",
     "compare",
     "diff",
+    "drop_datasets",
     "exclusive",
     "flatten",
     "generate",
     "grep",
     "hits",
     "intersect",
+    "list_datasets",
     "lookup",
     "merge",
     "monitor",
@@ -48,6 +51,7 @@ __all__ = [
 ]
 
 _MODULES = {name: name for name in ("merge", "top", "traffic", "generate", "monitor")} | {"hits": "traffic"}
+_MODULES |= dict.fromkeys(("list_datasets", "drop_datasets"), "datasets")
 
 
 def __getattr__(name: str) -> Any:

@@ -17,7 +17,7 @@ from seamline.cli.repeats import refuse_repeats
 from seamline.errors import SeamlineError, UsageError, inert, notes, redact
 
 BAD_DATA, BAD_USAGE = 1, 2
-_COMMANDS = ("ranges", "merge", "top", "traffic", "monitor", "generate")
+_COMMANDS = ("ranges", "merge", "top", "traffic", "monitor", "datasets", "generate")
 
 
 class _Commands(click.Group):
