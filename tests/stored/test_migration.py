@@ -8,8 +8,10 @@ import polars as pl
 import pytest
 
 from seamline.databases.mysql import schema
+from seamline.databases.mysql.session import connect, mysql_server
 from seamline.databases.mysql.source import open_table
 from seamline.errors import SeamlineError
+from seamline.tables import STORED
 from tests.databases.jobs import NOON, ranges, records, write
 from tests.stored.loader import frozen, load, shown
 
@@ -121,3 +123,15 @@ def test_views_outlive_the_accounts_that_made_them(mysql):
         write(url, top=pl.DataFrame([{"hits": 1}]))
     assert shown(mysql, *DATASETS) == frozen(mysql, *DATASETS)
     assert mysql.rows("top", "hits") == [(1,)]
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+def test_the_documented_rights_suffice_to_write_and_then_to_read(mysql, is_old):
+    if is_old:
+        load(mysql)  # so its views are root's
+    with account(mysql, "SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, CREATE VIEW, DROP") as (_, url):
+        write(url, ranges=ranges(1))
+    with account(mysql, "SELECT") as (_, url), connect(mysql_server(url), 60) as session:
+        for view in ("runs", *STORED):
+            count = session.value(f"SELECT COUNT(*) FROM {view} WHERE dataset = 'day'")
+            assert count == (view in ("runs", "ranges"))

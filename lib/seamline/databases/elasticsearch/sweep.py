@@ -43,9 +43,9 @@ def _is_spent(layout: Layout, index: Index) -> bool:
 
 def _purge(client: Elasticsearch, index: str, keys: Collection[str]) -> None:
     with contextlib.suppress(NotFoundError):  # another sweep has deleted it
-        client.indices.refresh(index=index)
         is_done = False
         while not is_done:
+            client.indices.refresh(index=index)
             result = client.delete_by_query(
                 index=index, query=rows_of(keys), max_docs=_ROWS_PER_DELETE, conflicts="proceed", refresh=True
             )
