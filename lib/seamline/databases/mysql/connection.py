@@ -130,7 +130,7 @@ class _Connection(MySQLConnection):
             raise ReadTimeoutError(errno=ER_QUERY_TIMEOUT) from error
         except OSError as error:
             raise OperationalError(
-                errno=CR_SERVER_LOST_EXTENDED, values=(self._socket.address, error)
+                errno=CR_SERVER_LOST_EXTENDED, values=(self._socket.address, str(error))
             ) from error
         if not received:
             raise InterfaceError(errno=CR_SERVER_LOST)
