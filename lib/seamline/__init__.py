@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         union,
         why,
     )
+    from seamline.api.sql import register
     from seamline.api.top import top
     from seamline.api.traffic import hits, traffic
 
@@ -43,6 +44,7 @@ __all__ = [
     "merge",
     "monitor",
     "overlaps",
+    "register",
     "subtract",
     "top",
     "traffic",
@@ -50,7 +52,8 @@ __all__ = [
     "why",
 ]
 
-_MODULES = {name: name for name in ("merge", "top", "traffic", "generate", "monitor")} | {"hits": "traffic"}
+_MODULES = {name: name for name in ("merge", "top", "traffic", "generate", "monitor")}
+_MODULES |= {"hits": "traffic", "register": "sql"}
 _MODULES |= dict.fromkeys(("list_datasets", "drop_datasets"), "datasets")
 
 
