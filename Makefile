@@ -1,8 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST := $(CURDIR)/.venv/spark-3.5
+OLDEST_TESTS := $(addprefix tests/engines/test_,versions.py sql.py jobs.py) \
+  tests/engines/test_scale.py::test_a_task_receives_its_own_part_of_a_long_plan_alone \
+  tests/engines/test_streams.py::test_lookup_labels_a_stream_from_a_table_of_any_size
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint bench reference java clean
+.PHONY: demo test test-spark-3.5 lint bench reference java clean
 
 demo: .venv/.installed
 	@echo "== Addresses on exactly one blocklist entry"
@@ -15,6 +19,11 @@ demo: .venv/.installed
 
 test: java .venv/.developing
 	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+
+# These JVMs live for a minute, and optimising would take longer.
+test-spark-3.5: $(OLDEST)/.installed
+	JAVA_HOME=$(OLDEST)/lib/jvm JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 \
+	  $(OLDEST)/bin/python -m pytest $(or $(ARGS),$(OLDEST_TESTS))
 
 lint: .venv/.developing
 	$(BIN)/ruff check .
@@ -29,10 +38,9 @@ bench: java .venv/.developing
 reference: .venv/.developing
 	$(BIN)/python -m tests.docs.reference > docs/cli.md
 
-java:
-	@"$${JAVA_HOME:+$$JAVA_HOME/bin/}java" -version 2>&1 | grep -Eq 'version "(1[7-9]|[2-9][0-9])' || { \
-	  echo "This needs Java 17 or later, for Spark. Install it (on Debian or Ubuntu:" \
-	    "apt-get install openjdk-17-jre-headless) or set JAVA_HOME." >&2; exit 1; }
+java: .venv/.developing
+	@$(BIN)/python -c 'import sys, pyspark; from seamline.engines.spark.launch import java_fault; \
+	sys.exit(java_fault(pyspark.__version__))'
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Seamline needs Python 3.11 or later: make PYTHON=python3.11")'
@@ -45,6 +53,14 @@ $(BIN)/python:
 .venv/.developing: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
 	@touch $@ .venv/.installed
+
+# Spark 3.5 needs an older Python and Java. pip fails here if a floor has risen above what a cluster has.
+$(OLDEST)/.installed: pyproject.toml constraints-spark-3.5.txt
+	@command -v micromamba > /dev/null || { echo "This needs micromamba, to install Python 3.11 and Java 17." >&2; exit 1; }
+	test -x $(OLDEST)/bin/pip || micromamba create --yes --quiet --prefix $(OLDEST) -c conda-forge python=3.11 openjdk=17 pip
+	$(OLDEST)/bin/pip install --quiet --no-compile --root-user-action ignore -c constraints-spark-3.5.txt \
+	  -e . chispa hypothesis mmdb-writer pytest
+	@touch $@
 
 clean:
 	rm -rf .venv benchmarks/data dist
