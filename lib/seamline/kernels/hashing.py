@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seamline.kernels.compiled import inline, kernel
-from seamline.kernels.machine import copy, shift_right, word
+from seamline.kernels.machine import copy, prefetch, shift_right, word
 from seamline.kernels.text import PADDING, Array, Bytes, Ints, Spans, buffer, ints, same
 
 _MIX = 0x2545F4914F6CDD1D
@@ -16,6 +16,8 @@ _HEAD = 16  # the bytes of a text that its entry holds
 _FIRST_WORD, _SECOND_WORD, _START, _END = range(4)
 _REMEMBERED = 1 << 16
 _FULL = 1 << 62
+_CACHED_TEXTS = 1 << 13  # a table with more is not in the nearest caches
+_BATCH = 64
 
 
 class _TextTable(NamedTuple):
@@ -116,17 +118,42 @@ def _word_before(data: Bytes, at: int, end: int) -> int:
     return int(word(data, at) & _LOW_BYTES[max(min(end - at, 8), 0)])
 
 
+@inline
+def _digest(data: Bytes, start: int, end: int, first: int, second: int, seed: int) -> int:
+    digest, at = _mixed(_mixed(seed + end - start, first), second), start + _HEAD
+    while at < end:
+        digest, at = _mixed(digest, _word_before(data, at, end)), at + 8
+    return shift_right(digest * _MIX, 32)
+
+
+@inline
+def _ask_ahead(texts: Spans, table: _TextTable, seed: int, low: int, scratch: Ints) -> None:
+    """Finding a text takes three reads from memory, one after another. A batch waits for each only once."""
+    (data, starts, ends), (slots, entries, heap) = texts, table
+    high = min(low + _BATCH, len(starts))
+    for row in range(low, high):
+        start, end = starts[row], ends[row]
+        first, second = _word_before(data, start, end), _word_before(data, start + 8, end)
+        scratch[row] = _digest(data, start, end, first, second, seed) & (len(slots) - 1)
+        prefetch(slots, scratch[row])
+    for row in range(low, high):
+        scratch[row] = max(slots[scratch[row]] - 1, 0)
+        prefetch(entries, scratch[row] * entries.shape[1])
+        prefetch(entries, scratch[row] * entries.shape[1] + _END)
+    for row in range(low, high):
+        prefetch(heap, entries[scratch[row], _START] + _HEAD)
+
+
 @kernel
 def _number(texts: Spans, table: _TextTable, seed: int, count: int, used: int, codes: Ints) -> int:
     (data, starts, ends), (slots, entries, heap) = texts, table
     mask = len(slots) - 1
     for row in range(len(starts)):
+        if count > _CACHED_TEXTS and row % _BATCH == 0:
+            _ask_ahead(texts, table, seed, row, codes)
         start, end = starts[row], ends[row]
         size, first, second = end - start, _word_before(data, start, end), _word_before(data, start + 8, end)
-        digest, at = _mixed(_mixed(seed + size, first), second), start + _HEAD
-        while at < end:
-            digest, at = _mixed(digest, _word_before(data, at, end)), at + 8
-        slot = shift_right(digest * _MIX, 32) & mask
+        slot = _digest(data, start, end, first, second, seed) & mask
         while slots[slot]:
             code = slots[slot] - 1
             known = entries[code, _START]

@@ -61,7 +61,7 @@ def test_top_agrees_with_the_oracle_for_any_split_size(write, monkeypatch, seed)
     monkeypatch.setattr(leaders, "_SPARE_BYTES", chance.choice([0, 10**6]))
     monkeypatch.setattr(answers, "_FEW_ROWS", chance.choice([0, 1000]))
     with LocalEngine(chance.choice([0, 10**8])) as engine:
-        engine.grain = chance.choice([2e-6, 1e-5])
+        engine.grain = chance.choice([1e-6, 5e-6])
         for top in (0, chance.choice([1, 3, 25])):
             found = top_on(engine, monkeypatch, log, by=by, interval=interval, sort=sort, top=top, add=add)
             assert found == leading(whole, by, interval, sort, top)
@@ -74,7 +74,7 @@ def test_spark_gives_the_same_bytes(write, monkeypatch, tmp_path, spark):
     log, add = write(log_of(oracle.random_hits(1))), {"team": write(oracle.TEAM_LIST, "teams.csv")}
     question = {"by": ["team", "path"], "sort": "p95", "interval": 60, "top": 3, "add": add}
     with SparkEngine(spark) as engine:
-        engine.grain = 3e-5
+        engine.grain = 1.5e-5
         assert (
             top_on(engine, monkeypatch, log, **question) == pl.DataFrame(seamline.top(log, **question)).rows()
         )

@@ -12,6 +12,7 @@ from chispa import assert_df_equality
 import seamline
 from seamline.options import AlertOptions
 from tests.pipelines.traffic import oracle
+from tests.pipelines.traffic.alerts.oracle import alerts as expected_alerts
 
 HITS = oracle.random_hits(7)
 LINES = [hit.line for hit in HITS]
@@ -38,7 +39,7 @@ def test_a_frame_of_hits_gives_frames_of_its_kind(convert):
     result = seamline.traffic(given, networks=networks, **RULES)
     assert type(result.reports) is type(given)
     assert pl.DataFrame(result.reports).rows() == oracle.reports(HITS)
-    assert pl.DataFrame(result.alerts).rows() == oracle.alerts(HITS, AlertOptions(**RULES))
+    assert pl.DataFrame(result.alerts).rows() == expected_alerts(HITS, AlertOptions(**RULES))
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,6 @@ from seamline.options import TABLE_FORMS
 from seamline.options.top import SUMMARY_ROWS, TABLE_ROWS, TopOptions
 from seamline.options.values import require
 from seamline.pipelines.job import Caller, Outcome, start_job
-from seamline.pipelines.top.summary import summary_questions, summary_text
-from seamline.pipelines.top.table import text_form
 from seamline.pipelines.traffic.grouping.answers import Answers
 from seamline.pipelines.traffic.grouping.groups import TOTALS, Grouping
 from seamline.pipelines.traffic.grouping.leaders import PERCENTILES, Question
@@ -26,7 +24,7 @@ from seamline.pipelines.traffic.tables import as_time, hits_schema
 from seamline.tables import TOP, tables_of
 
 _TEXT, _SUMMARY = "text", "summary"
-_TASK_BYTES = 512 * MIB  # on any engine: a smaller task meets most paths only once, and sums nothing
+_TASK_BYTES = 1024 * MIB  # on any engine: a smaller task meets most paths only once, and sums nothing
 _MOST_SUMMARY_ROWS = 100
 
 
@@ -37,7 +35,7 @@ def run(request: LogRequest, options: TopOptions, caller: Caller) -> Outcome:
     with start_job(caller, [*sources, *request.lists.files], catalogue, Demand()) as job:
         top = TABLE_ROWS if options.top is None else options.top
         question = Question(Grouping(options.by, options.interval or 0), options.sort, top)
-        overview = summary_questions(_summary_rows(options)) if job.wants(_SUMMARY) else {}
+        overview = _overview(options) if job.wants(_SUMMARY) else {}
         questions = [question, *overview.values()]
         reading = _reading(request, request.lists.load(job.engine), options, questions)
         parse, names, _ = request.open(
@@ -55,13 +53,15 @@ def run(request: LogRequest, options: TopOptions, caller: Caller) -> Outcome:
     return job.outcome
 
 
-def _summary_rows(options: TopOptions) -> int:
+def _overview(options: TopOptions) -> dict[str, Question]:
+    from seamline.pipelines.top.summary import summary_questions
+
     rows = SUMMARY_ROWS if options.top is None else options.top
     require(
         1 <= rows <= _MOST_SUMMARY_ROWS,
         f"the summary takes --top from 1 to {_MOST_SUMMARY_ROWS}; for more, give --by path or the like",
     )
-    return rows
+    return summary_questions(rows)
 
 
 def _reading(
@@ -85,6 +85,8 @@ def _tables(answers: Answers, question: Question, schema: pl.Schema, with_text: 
     table = Output(TOP.name, parts, lambda rows: rows, lambda: schema)
     if not with_text:
         return [table]
+    from seamline.pipelines.top.table import text_form
+
     form = text_form(parts, question.grouping.columns, answers.has_status)
     return [table, Output(_TEXT, parts, table.rows, table.schema, {"text": form})]
 
@@ -94,6 +96,8 @@ def _as_result(names: Sequence[str], rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _summary(answers: Answers, questions: dict[str, Question]) -> Output:
+    from seamline.pipelines.top.summary import summary_text
+
     found = answers.collect(list(questions.values()))
     named = {name: found[question] for name, question in questions.items()} if found else {}
     text = summary_text(named, answers.span, questions["path"].top - 1) if named else b"No hits\n"

@@ -19,7 +19,7 @@ TOTALS = ("hits", "bytes", "errors")
 _HITS, _BYTES, _ERRORS = range(len(TOTALS))
 _MOST_GROUPS = 400_000
 _MOST_TEXT = 32 << 20
-_MOST_TIMED = 4_000_000
+_MOST_TIMED = 6_000_000
 _HASH_BITS = 24
 _BYTES_PER_VALUE = 16
 
