@@ -196,6 +196,11 @@ def test_a_bare_dash_may_stand_for_a_quoted_value(read):
     ]
 
 
+def test_quoted_fields_are_not_taken_for_a_bare_agent(read):
+    tails = [" 99 - curl/8", " 99 - curl/8", ' 99 "https://a.example/a b" "curl/8" TLSv1.3']
+    assert read("\n".join(COMMON + tail for tail in tails), "agent")[2] in [("",), ("curl/8",)]
+
+
 def test_caddys_client_is_the_one_behind_its_own_trusted_proxies(read):
     line = json.loads(LOGS["caddy"])
     line["request"] |= {"remote_ip": "10.0.0.1", "client_ip": "203.0.113.9"}

@@ -73,7 +73,7 @@ def with_extras(plain: PatternFormat, lines: Spans, wanted: Collection[str], whe
 def _bare_pattern(rests: Sequence[str]) -> str:
     """A referrer and an agent without quotes can be told only where the agent ends the line."""
     found = [rest for rest in map(_BARE_AGENT.fullmatch, rests) if rest and not _FIELD_AT_END.search(rest[2])]
-    if 2 * len(found) <= len(rests):
+    if 2 * len(found) <= len(rests) or any('"' in rest for rest in rests):
         return ""
     return "$field " * min(rest[1].count(" ") - 1 for rest in found) + "$http_referer $http_user_agent"
 
