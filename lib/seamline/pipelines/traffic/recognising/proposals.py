@@ -77,11 +77,13 @@ class Proposer:
             )
         return [known for known in _built_in(are_common) if self.allows(known.name)]
 
-    def variants(self, lines: Spans, must_be_sure: bool) -> Iterator[Proposal]:
+    def variants(self, lines: Spans, must_be_sure: bool, are_hits: bool = False) -> Iterator[Proposal]:
+        """Known hits need no sifting, whose kernels a first run would have to compile."""
         rows = defaultdict[str, list[int]](list)
-        is_allowed = lines.size and self.allows(*catalogue.COMMON_FAMILY)
-        likely = np.flatnonzero(may_have_variants(lines) if is_allowed else [])
-        if len(likely):  # syslog's sender is no client
+        likely = np.arange(lines.size if self.allows(*catalogue.COMMON_FAMILY) else 0)
+        if len(likely) and not are_hits:
+            likely = np.flatnonzero(may_have_variants(lines))
+        if len(likely) and not are_hits:  # syslog's sender is no client
             likely = likely[~SYSLOG.open(lines.take(likely)).is_wrapped]
         for row in likely.tolist():
             variants = variants_of(lines.item(row))

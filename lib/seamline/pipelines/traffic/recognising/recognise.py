@@ -138,8 +138,11 @@ class _Search:
         is_doubtful = np.ones(lines.size, np.bool_)
         for proof in common:
             is_doubtful[proof.rows[proof.in_full]] = False
+        are_hits = not is_doubtful[rows].any()
         is_doubtful[rows[:_PLAIN_LINES]] = True
-        variants = proposer.variants(lines.take(rows[is_doubtful[rows]]), must_be_sure=False)
+        variants = proposer.variants(
+            lines.take(rows[is_doubtful[rows]]), must_be_sure=False, are_hits=are_hits
+        )
         known = {_shape(proof.format) for proof in common}
         likeliest = sorted(variants, key=lambda variant: -len(variant.rows))[:_MOST_VARIANTS]
         self._try(wrapping, peeled, [each.format for each in likeliest if _shape(each.format) not in known])
