@@ -7,6 +7,7 @@ from seamline.options import TrafficOptions
 from seamline.pipelines.traffic.alerts.rules import ERRORS, FLOOR, SLOW, SPIKE
 from seamline.pipelines.traffic.cube import IS_ERROR, MOST_SUMMED, NONE
 from seamline.pipelines.traffic.rendering.closing import Closing
+from seamline.pipelines.traffic.rendering.contenders import contenders
 from seamline.pipelines.traffic.tables import TOPS, as_seconds, as_time, start_of
 
 _BUSIEST = 3  # clients, networks and hosts in a report
@@ -111,8 +112,8 @@ def _joined(*texts: pl.Expr) -> pl.Expr:
 def _reports(cube: pl.DataFrame, options: TrafficOptions) -> list[pl.LazyFrame]:
     if cube["bytes"].cast(pl.Float64).sum() > MOST_SUMMED:
         cube = cube.cast({"bytes": pl.Int128})
-    rows = cube.lazy().with_columns(start_of(options.interval), errors=pl.col("hits") * IS_ERROR)
-    cells = rows.group_by("start", "section", "method", "status").agg(_SUMS).collect().lazy()
+    rows = cube.with_columns(start_of(options.interval), errors=pl.col("hits") * IS_ERROR)
+    cells = rows.lazy().group_by("start", "section", "method", "status").agg(_SUMS).collect().lazy()
     totals = (
         cells.group_by("start")
         .agg(_SUMS, sections=pl.col("section").n_unique().cast(pl.Int64))
@@ -138,10 +139,21 @@ def _reports(cube: pl.DataFrame, options: TrafficOptions) -> list[pl.LazyFrame]:
         _lines(others, _MORE, "  and " + _counted(pl.col("sections") - options.top, "more section")),
     ]
     for place, kind in enumerate(("client", "network", "host"), _WHO):
-        if not cube[kind].is_in(["", NONE]).all():
-            busiest = _busiest(rows.filter(~pl.col(kind).is_in(["", NONE])), kind, min(options.top, _BUSIEST))
-            pieces.append(_lines(busiest, place, _row(kind)))
+        count = min(options.top, _BUSIEST)
+        if (leading := _contending(rows, kind, count)).height:
+            pieces.append(_lines(_busiest(leading.lazy(), kind, count), place, _row(kind)))
     return pieces
+
+
+def _contending(rows: pl.DataFrame, kind: str, count: int) -> pl.DataFrame:
+    """To group all the rows by client would take longer than to read them."""
+    names = rows[kind]
+    if (is_absent := names.is_in(["", NONE])).all():
+        return rows.clear()
+    numbered = names.cast(pl.Categorical(pl.Categories.random())) if names.dtype == pl.String else names
+    hits = (rows["hits"] * ~is_absent).to_numpy()
+    chosen = contenders(rows["start"].to_numpy(), numbered.to_physical().to_numpy(), hits, count)
+    return rows.select("start", kind, "hits", "bytes", "errors").filter(chosen)
 
 
 def _lines(rows: pl.LazyFrame, place: int, line: pl.Expr) -> pl.LazyFrame:
