@@ -18,6 +18,7 @@ SUSPECTS = ("network", "subnet", "client", "section", "route", "agent")  # in th
 MOST_NAMED = 5
 LONGEST_NAME = 200
 _TOTAL = "total"  # a kind whose one name has every hit
+_KIND = pl.Enum([_TOTAL, *SUSPECTS])
 _LEAST_PART = 4  # a cause makes up a quarter of the rise or more
 _AT_FIRING, _AT_PEAK = "at_firing", "at_peak"
 _TEXTS_SCHEMA = pl.Schema({"episode": pl.Int64, "list": pl.String, "text": pl.String})
@@ -37,7 +38,8 @@ class Culprits:
                 name = pl.lit(_TOTAL) if kind == _TOTAL else pl.col(kind)
                 named = rows.lazy().select("first", "end", "hits", name=name).filter(pl.col("name") != "")
                 summed = named.group_by("name", "first", "end", maintain_order=True).agg(pl.sum("hits"))
-                if (stays := summed.with_columns(AS_TEXT, kind=pl.lit(kind)).collect()).height:
+                narrow = pl.col("first", "end").cast(pl.UInt32)  # there may be several stays a hit
+                if (stays := summed.with_columns(AS_TEXT, narrow, kind=pl.lit(kind, _KIND)).collect()).height:
                     yield stays
 
     def leaders(self, stays: pl.DataFrame, among: range) -> Iterator[pl.DataFrame]:

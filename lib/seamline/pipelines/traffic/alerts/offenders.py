@@ -13,9 +13,10 @@ from seamline.kernels.columns import to_spans
 from seamline.options import Operation
 from seamline.options.alerts import OFFENDING_FIELDS
 from seamline.pipelines.ranges.model import Ranges
-from seamline.pipelines.ranges.networks import Addresses, Networks, parse_addresses
+from seamline.pipelines.ranges.networks import Networks
 from seamline.pipelines.ranges.rendering.forms import ranges_output
 from seamline.pipelines.ranges.seams import in_slices
+from seamline.pipelines.ranges.search import Addresses, parse_addresses
 from seamline.pipelines.ranges.sweep import MINUS, sort_ends, sweep
 
 _HOST_BITS = {4: (0, 0xFF), 6: (0xFFFF, -1)}  # of a subnet's high and low word
