@@ -11,7 +11,7 @@ import seamline
 from seamline.fields import COLUMNS, LOGGED
 from seamline.kernels.text import lines_of
 from seamline.options import TrafficOptions
-from seamline.pipelines.traffic.reading.frames import hits_frame
+from seamline.pipelines.traffic.listing import _rows as hits_frame
 from seamline.pipelines.traffic.reading.hits import Reading
 from seamline.pipelines.traffic.reading.parser import Parser
 from seamline.pipelines.traffic.recognising.catalogue import DIALECTS, NAMES, NICKNAMES, PATTERNS, SYNTAXES
