@@ -80,3 +80,14 @@ def test_a_heavy_day_of_reports_is_spread_over_tasks(write):
         traffic = run(engine, write, hits, TrafficOptions(interval=DAY), ["reports"])
         assert max(map(len, traffic.output("reports").parts.collect())) < len(hits) / 3
         assert rows(traffic, "reports") == oracle.reports(hits, DAY)
+
+
+def test_a_dealt_share_carries_only_its_own_texts(write):
+    reading = Reading(TrafficOptions(), dimensions=("path", "latency"))
+    log = write("".join(Hit(START, section=f"/{number:0200}").line for number in range(2000)))
+    with LocalEngine() as engine:
+        parsed = open_files(engine, find_logs([log]), reading)(reading, None).collect()
+    block, _ = count_groups(parsed, reading, [Grouping(("path",))])
+    shares = [pickle.dumps(share) for _, share in block.groups.deal(50)]
+    assert len(shares) == 50
+    assert sum(map(len, shares)) < 2 * len(pickle.dumps(block))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from seamline.pipelines.traffic.grouping.groups import TOTALS, Grouping, Groups
@@ -10,6 +11,7 @@ from seamline.pipelines.traffic.grouping.latencies import Histograms
 
 PERCENTILES = {"p50": 50, "p95": 95, "p99": 99}
 _SPARE_BYTES = 128 << 20
+_ROW, _INTO = "_row", "_into"  # no field's name begins so
 
 
 class Question(NamedTuple):
@@ -37,32 +39,53 @@ class Question(NamedTuple):
 
 
 class Gathered(NamedTuple):
-    blocks: Groups
-    totals: pl.DataFrame  # a row for each key
+    """The blocks of a partition, end to end."""
+
+    rows: pl.DataFrame
+    latencies: Histograms
     keys: list[str]
 
     def leaders(self, question: Question) -> pl.DataFrame:
         """Only those get percentiles, unless they are chosen by one."""
+        rows = self._contenders(question)
         if question.sort in PERCENTILES:
-            return question.best(self._with_percentiles(self.totals))
-        return self._with_percentiles(question.best(self.totals))
+            return question.best(self._with_percentiles(rows, self._totals(rows)))
+        return self._with_percentiles(rows, question.best(self._totals(rows)))
 
-    def histograms(self, chosen: pl.DataFrame) -> Histograms:
-        if not len(self.blocks.latencies.buckets):
+    def summed(self) -> Groups:
+        """A row for each key."""
+        rows = self.rows.with_row_index(_ROW)
+        totals = self._totals(rows)
+        return Groups(totals, self._histograms(rows, totals), np.zeros(0, np.int32))
+
+    def _contenders(self, question: Question) -> pl.DataFrame:
+        """The numbered rows, less most of those whose keys cannot lead, since summing by text is slow.
+
+        In a bin of hashes, no key has more than the bin's sum, and some key has at least its biggest row.
+        """
+        rows = self.rows.with_row_index(_ROW)
+        if question.sort in PERCENTILES or question.grouping.interval or not 0 < question.top < rows.height:
+            return rows
+        bins = (rows.select(self.keys).hash_rows().to_numpy() % rows.height).astype(np.int64)
+        values, (sums, biggest) = rows[question.sort].to_numpy(), np.zeros((2, rows.height), np.int64)
+        np.add.at(sums, bins, values)
+        np.maximum.at(biggest, bins, values)
+        return rows.filter(sums[bins] >= np.partition(biggest, -question.top)[-question.top])
+
+    def _totals(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return rows.group_by(self.keys).agg(pl.sum(*TOTALS))
+
+    def _histograms(self, rows: pl.DataFrame, chosen: pl.DataFrame) -> Histograms:
+        if not len(self.latencies.buckets):
             return Histograms.empty(chosen.height)
-        # No field's name begins with an underscore.
-        rows = self.blocks.rows.select(self.keys).with_row_index("_row")
-        pairs = rows.join(chosen.select(self.keys).with_row_index("_into"), self.keys, nulls_equal=True)
-        return self.blocks.latencies.summed(
-            pairs["_row"].to_numpy(), pairs["_into"].to_numpy(), chosen.height
-        )
+        numbered = chosen.select(self.keys).with_row_index(_INTO)
+        pairs = rows.select(_ROW, *self.keys).join(numbered, self.keys, nulls_equal=True)
+        return self.latencies.summed(pairs[_ROW].to_numpy(), pairs[_INTO].to_numpy(), chosen.height)
 
-    def _with_percentiles(self, chosen: pl.DataFrame) -> pl.DataFrame:
-        columns = self.histograms(chosen).percentiles(list(PERCENTILES.values()))
-        return chosen.with_columns(
-            pl.Series(name, column, nan_to_null=True)
-            for name, column in zip(PERCENTILES, columns, strict=True)
-        )
+    def _with_percentiles(self, rows: pl.DataFrame, chosen: pl.DataFrame) -> pl.DataFrame:
+        columns = self._histograms(rows, chosen).percentiles(list(PERCENTILES.values()))
+        named = zip(PERCENTILES, columns, strict=True)
+        return chosen.with_columns(pl.Series(name, column, nan_to_null=True) for name, column in named)
 
 
 def gather_groups(blocks: Iterable[Groups], keys: list[str]) -> Gathered:
@@ -70,8 +93,7 @@ def gather_groups(blocks: Iterable[Groups], keys: list[str]) -> Gathered:
     held, room = list[Groups](), _SPARE_BYTES
     for block in blocks:
         if room < 0:
-            so_far = _gathered(held, keys)
-            held = [block._replace(rows=so_far.totals, latencies=so_far.histograms(so_far.totals))]
+            held = [_gathered(held, keys).summed()]
             room = _SPARE_BYTES + held[0].nbytes
         held.append(block)
         room -= block.nbytes
@@ -79,6 +101,5 @@ def gather_groups(blocks: Iterable[Groups], keys: list[str]) -> Gathered:
 
 
 def _gathered(blocks: list[Groups], keys: list[str]) -> Gathered:
-    rows = pl.concat([block.rows for block in blocks])
-    joined = blocks[0]._replace(rows=rows, latencies=Histograms.joined([block.latencies for block in blocks]))
-    return Gathered(joined, rows.group_by(keys).agg(pl.sum(*TOTALS)), keys)
+    latencies = Histograms.joined([block.latencies for block in blocks])
+    return Gathered(pl.concat([block.rows for block in blocks]), latencies, keys)
