@@ -74,3 +74,18 @@ def test_what_needs_an_end_refuses_a_stream(arriving, tmp_path, job):
     }
     with pytest.raises(seamline.UsageError, match="a streaming DataFrame has no end"):
         calls.get(job, lambda: getattr(seamline, job)(stream))()
+
+
+def test_a_stream_gives_the_hits_of_the_batch_despite_junk(arriving, tmp_path):
+    lines = (EXAMPLES / "access.log").read_text().splitlines()[:200]
+    batch = seamline.hits(pl.DataFrame({"value": lines}))
+    expected = Counter(batch.select(pl.col("time").dt.epoch("us"), "client", "path", "status").rows())
+    stream = arriving("\n".join(lines[:-1]), "junk\nmore junk", lines[-1])
+    found = seamline.hits(stream).selectExpr("unix_micros(time) AS time", "client", "path", "status")
+    assert batch.height == 200 and drained(found, tmp_path) == expected
+
+
+def test_a_stream_of_lines_that_need_their_header_is_refused(arriving, tmp_path):
+    stream = arriving("time,client,path,status\n2024-03-01T10:00:00Z,192.0.2.1,/a,200\n")
+    with pytest.raises(Exception, match="csv lines need their header"):
+        drained(seamline.hits(stream), tmp_path)
