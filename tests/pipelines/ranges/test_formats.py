@@ -104,6 +104,8 @@ def test_a_host_name_in_json_is_no_entry(saved):
         ("ipv4;ipv6\n45.1.2.3;2001:db8::1\n", "each hold"),
         ("sent,received\n1700000000,1700086400\n", "not named as the two ends"),
         ("192.0.2.0,24\n198.51.100.0,24\n", "or the block 192.0.2.0/24"),
+        ("192.0.2.0\t24.0\t1\n", "could be one address and a number"),
+        ("192.0.2.0\t24\t1\n198.51.100.0\t\t2\n", ":2: the line does not fit"),
         ("start,end\n192.0.2.1,20\n", ":2: the range's last address"),
         ("192.0.2.0-192.0.2.255,200,Paris\n", "could be a label, or an eMule level"),
         ("a;192.0.2.1;b,198.51.100.1,c\n", "can be read in two ways"),
@@ -157,6 +159,7 @@ def test_a_frames_times_are_no_addresses():
         ("Start\tEnd\tNetmask\tName\n192.0.2.0\t192.0.2.255\t24\tlab\n", "lab"),
         ("192.0.2.0\t192.0.2.255\t24\tlab\n", "lab"),
         ("cidr,mask,site\n192.0.2.0/24,255.255.255.0,lab\n", "lab"),
+        ("network,,site\n192.0.2.0/24,,lab\n", "lab"),
         ("192.0.2.0/24 Block A\n", "Block A"),
     ],
 )

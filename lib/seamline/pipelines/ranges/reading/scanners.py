@@ -93,7 +93,7 @@ def _scan_table(lines: Spans, shape: Shape, wanted: list[int]) -> Scanned:
     # A row with no entry is a fault unless it proves to be filler; a comment is none even if it holds one.
     entries.outcomes[entries.outcomes == NOTHING] = NOT_ENTRY
     if shape.format:
-        entries.outcomes[counts < _LEAST_CELLS] = NOT_STATEMENT
+        entries.outcomes[(counts < _LEAST_CELLS) | (second.ends == second.starts)] = NOT_STATEMENT
     entries.outcomes[counts == UNCLOSED] = OPEN_QUOTE
     opening = lines.data[lines.starts]
     is_comment = (opening == HASH) | ((opening == SEMICOLON) & (shape.delimiter != SEMICOLON))

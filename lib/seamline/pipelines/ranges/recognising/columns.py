@@ -176,6 +176,8 @@ def _own_label(table: _Table, chosen: _Table) -> int | None:
     if origins and _named(MAX_LENGTH, table):
         return origins[0].index
     for column in table[max(column.index for column in chosen) + 1 :]:
+        if chosen[0].name and not (column.name or column.cells):  # a spreadsheet's empty column
+            continue
         is_named_size = any(kind.fullmatch(column.name) for kind in (LENGTH, MAX_LENGTH, COUNT))
         is_size = column.has_netmasks or column.has_slashed_lengths
         if not (

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from ipaddress import ip_address
+from itertools import compress
 
 from seamline.parse.names import plain_name
 from seamline.pipelines.ranges.recognising.spellings import (
@@ -55,10 +56,10 @@ class SampledColumn:
         return self.has_netmasks and _mostly([bool(re.fullmatch(UNICAST, cell)) for cell in addresses.cells])
 
     def could_be_lengths_of(self, addresses: "SampledColumn") -> bool:
-        """Whether every address is the start of a block of that length, and some block has several."""
-        pairs = list(zip(addresses.cells, self.cells, strict=False))
-        is_aligned = all(has_no_host_bits(*pair) for pair in pairs)
-        return is_aligned and any(length not in ("32", "128") for _, length in pairs)
+        """Whether most addresses are the start of a block of that length, and some block has several."""
+        lengths = [cell.removesuffix(".0") for cell in self.cells]
+        aligned = list(map(has_no_host_bits, addresses.cells, lengths))
+        return _mostly(aligned) and not set(compress(lengths, aligned)) <= {"32", "128"}
 
     def has_lengths_of(self, firsts: "SampledColumn", lasts: "SampledColumn") -> bool:
         """Whether it only says again how long the ranges' prefixes are."""
