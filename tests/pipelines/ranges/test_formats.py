@@ -228,6 +228,15 @@ def test_a_short_prefix_may_be_meant(saved):
     assert rows(seamline.union([saved("224.0.0.0/3"), "200.1.2.3/2"])) == [("192.0.0.0", "255.255.255.255")]
 
 
+@pytest.mark.parametrize("content", ["192.0.2.0/24,score:4/5", "net,note\n200.1.2.3/2,whole"])
+def test_a_last_line_that_goes_on_is_not_cut(saved, content):
+    assert len(rows(seamline.union(saved(content)))) == 1
+
+
+def test_a_typed_entry_may_have_a_wildcard():
+    assert rows(seamline.union("192.0.2.*")) == [A]
+
+
 def test_each_side_needs_a_range(saved):
     comments = saved("# nothing today\n")
     assert rows(seamline.union(["192.0.2.0/24", comments])) == [A]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -90,7 +91,7 @@ def _file_inputs(sources: Sequence[Source]) -> Iterator[RangeInput]:
 
 def files_or_entry(name: str, skip: Sequence[str] = ()) -> list[Source]:
     """An address or a range that names no file stands for a list of that one entry."""
-    if re.fullmatch(r"[\da-fA-F:./-]+", name) and is_entry(name) and not os.path.lexists(name):
+    if re.fullmatch(r"[\da-fA-F:./*-]+", name) and is_entry(name) and not glob.glob(name):
         return [Source(name, TYPED + name, len(name))]
     return find_sources([name], skip)
 

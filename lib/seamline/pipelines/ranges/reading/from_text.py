@@ -123,7 +123,9 @@ def _cut_off(rows: Rows, scanned: Scanned) -> Reject | None:
     if last is None or scanned.entries.outcomes[last] not in FAMILIES:
         return None
     has_line_end = texts.data[texts.ends[last]] in b"\r\n"
-    if not is_cut_off(scanned.texts.item(last).decode(errors="replace"), has_line_end):
+    entry = scanned.texts.item(last).rstrip()
+    ends_the_line = texts.item(last).rstrip().endswith(entry[-1:])
+    if not (ends_the_line and is_cut_off(entry.decode(errors="replace"), has_line_end)):
         return None
     return Reject(int(rows.lines[last]) - rows.line_count, _CUT_OFF, texts.item(last))
 

@@ -17,7 +17,7 @@ _COMPLAINT = re.compile(
 )
 _PREFIX = re.compile(r"/\d+(?![.\d])")
 _ERROR_LINES = 10  # an error has no more
-_SHORT_PREFIX = re.compile(r"\s*(\S+?)\s*/\s*([0-7])\s*")
+_SHORT_PREFIX = re.compile(r"\s*([\da-fA-F.:\[\]]+)\s*/\s*([0-7])\s*")
 _REPEATED_OCTET = re.compile(r"\s*(\d+)\.\d+\.\d+\.\d+-(\d+)")
 
 
