@@ -141,7 +141,7 @@ def test_each_set_is_solved_alone(sets, grain, operation):
         lists = RangeLists(
             engine,
             find_inputs([nw.from_native(table.lazy()) for table in tables]),
-            ListOptions(set_column="id"),
+            ListOptions(set_column="id", allow_empty=True),
         )
         found = rows(algebra.apply(operation, lists), "set")
     assert found == [

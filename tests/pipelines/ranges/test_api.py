@@ -34,7 +34,8 @@ def test_lookup_keeps_the_index_and_takes_integers():
 
 def test_columns_are_found_by_content_or_named():
     frame = pl.DataFrame({"x": LISTED["start"], "y": LISTED["end"]})
-    assert seamline.exclusive(frame).rows() == EXCLUSIVE
+    assert seamline.exclusive(frame, columns=["x", "y"]).rows() == EXCLUSIVE
+    assert seamline.exclusive(frame.rename({"x": "_c0", "y": "_c1"})).rows() == EXCLUSIVE
     assert (
         seamline.union(pl.DataFrame({"network": ["office"], "cidr": ["10.0.0.0/30"]})).rows() == EXCLUSIVE[:1]
     )

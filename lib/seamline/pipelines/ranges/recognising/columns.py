@@ -25,6 +25,8 @@ from seamline.pipelines.ranges.recognising.spellings import (
 )
 
 _Table = list[SampledColumn]
+# What libraries and spreadsheets call the columns of a table that had no header.
+_NUMBERED = re.compile(r"(?i)(?:_c?|f|col(?:umn)?[_ ]?)?\d+")
 
 
 @dataclass(frozen=True)
@@ -72,10 +74,11 @@ def choose_columns(
 ) -> Columns | None:
     """`names` is empty for a table with no header, and `rows` is a sample."""
     width = max([len(names), *map(len, rows)])
+    titles = [] if all(_NUMBERED.fullmatch(str(name)) for name in names) else names
     table = [
         SampledColumn(
             index,
-            names[index] if index < len(names) else "",
+            titles[index] if index < len(titles) else "",
             [row[index] for row in rows if index < len(row) and row[index]],
         )
         for index in range(width)
