@@ -72,6 +72,21 @@ _MIKROTIK = _format(
         "bad",
     ),
 )
+_MIKROTIK_FILTER = _format(
+    "mikrotik",
+    r"^/routing filter (?:rule )?add ",
+    "list",
+    Statements(
+        r'^/routing filter (?:rule )?add .*(?:\sprefix=|[ (]dst(?:==| in ))([^\s)"]+)',
+        {"list": _setting("chain"), ACTION: r"(?:\saction=|\{\s*)(\w+)"},
+        left_out=r"\sdisabled=yes\b",
+    ),
+    ListSample(
+        '/routing filter add action=accept chain="IN" prefix=192.0.2.0/24\n'
+        '/routing filter rule add chain=IN rule="if (dst==198.51.100.0/24) {accept}"\n',
+        "IN",
+    ),
+)
 _IPSET = _format(
     "ipset",
     rf"^\s*(?:ipset\s+(?:-\S+\s+)?)?(?:(?:add|-A)\s+\S+\s+{_START}|(?:create|-N)\s+\S+\s+(?:hash|bitmap):)",
@@ -132,17 +147,23 @@ _PREFIX_RULES = _format(
         "IN",
     ),
 )
+_BLOCK_OF_PREFIXES = r"(?:prefix-(?:list|set)|route-filter-list|xpl ip(?:v6)?-prefix-list) [^\s/]+"
 _PREFIX_BLOCKS = _format(
     "prefix-list",
-    r"^\s*(?:set policy-options prefix-list |(?:prefix-list|route-filter-list) \S+ \{"
-    r"|prefix-set \S|\w[\w ]* = \[$)",
+    rf"^\s*(?:set policy-options prefix-list |prefix \{{|\w[\w ]* = \[$|{_BLOCK_OF_PREFIXES}(?: \{{)?$)",
     "list",
     Statements(
-        rf"^\s*(?:set policy-options prefix-list \S+\s+)?({_START}[^\s,;{{+]*)"
-        r"(?:\+|\{\d+,\d+\}|(?:\s+(?:[gl]e|eq) \d+)+|\s+(?:exact|orlonger|upto /\d+))?[,;]?\s*$",
+        rf"^\s*(?:set policy-options prefix-list \S+\s+|prefix\s+)?({_START}[^\s,;{{+]*(?: \d+)?)"
+        r"(?:\+|\{\d+,\d+\}|\s+(?:[gl]e|eq|exact|(?:or)?longer|upto|type|mask-length-range|prefixlen"
+        r"|prefix-length-range|greater-equal|less-equal)\b(?:[^.:]|\.\.)*)?[,;]?\s*$",
         {"list": r"prefix-list (\S+)"},
-        r"^\s*(?:[a-z-]+(?: \S+)? \{|\}|replace:|(?:no )?prefix-set \S+|end-set|\w[\w ]* = \[|\];|!.*)\s*$",
+        rf"^\s*(?:[a-z-]+(?: [^\s/]+)? \{{|\}}|replace:|(?:no |delete )?{_BLOCK_OF_PREFIXES}"
+        r"|end-(?:set|list)|\];|\w[\w ]* = \["
+        r"|!\s*(?:[a-zA-Z][^:]*)?|begin|exit|commit|/routing-policy|/?configure [a-z -]+)\s*$",
+        rewrites={" ": "/"},
     ),
+    ListSample('begin\nprefix-list "IN"\n prefix 192.0.2.0/24 exact\n prefix 198.51.100.0/24 longer\nexit\n'),
+    ListSample("xpl ip-prefix-list IN\n  192.0.2.0 24 le 28,\n  198.51.100.0 24\nend-list\n"),
     ListSample("policy-options {\nreplace:\n prefix-list IN {\n  192.0.2.0/24;\n  198.51.100.0/24;\n }\n}\n"),
     ListSample(
         "set policy-options prefix-list IN 192.0.2.0/24\nset policy-options prefix-list IN 198.51.100.0/24\n",
@@ -202,6 +223,7 @@ STATEMENT_FORMATS = (
     _NGINX_ACCESS,
     _NGINX_GEO,
     _MIKROTIK,
+    _MIKROTIK_FILTER,
     _IPSET,
     _NFT,
     _PREFIX_RULES,

@@ -41,7 +41,7 @@ COUNT_AFTER_FIRST = re.compile("count")  # beside `ip`, it would count hits
 ACTION, MATCH, NO_MATCH = "action", "match", "nomatch"
 ALLOWING = frozenset(["allow", "allowed", "permit", "accept", "pass", "ok", "allowlist", "whitelist"])
 DENYING = frozenset(
-    ["deny", "denied", "drop", "reject", "block", "blocked", "denylist", "blocklist", "blacklist"]
+    ["deny", "denied", "drop", "reject", "discard", "block", "blocked", "denylist", "blocklist", "blacklist"]
 )
 
 
