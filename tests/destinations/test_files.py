@@ -39,7 +39,7 @@ def test_a_destination_that_is_an_input_is_refused(cli, tmp_path, target):
 def test_a_folder_of_parts_is_replaced_but_other_folders_are_not(cli, tmp_path):
     cli("ranges", "union", "--to", "parts/", "--format", "parquet", stdin=LIST)
     assert pl.read_parquet(tmp_path / "parts").rows() == ROWS
-    cli("ranges", "union", "--to", "parts/", "--format", "csv")
+    cli("ranges", "union", "--to", "parts/", "--format", "csv", "--allow-empty")
     assert [part.read_text() for part in (tmp_path / "parts").iterdir()] == ["first,last\n"]
     (tmp_path / "parts/notes").write_text("mine")
     assert b"not a part" in cli("ranges", "union", "--to", "parts/", code=2).stderr
