@@ -15,7 +15,7 @@ ENGINE_OPTIONS = {"engine", "master", "memory", "debug"}
 PROCESS_OPTIONS = {"fail_on_alert", "config"}
 KEYWORDS = {"for": "hold", "set": "set_column", "field": "fields", "webhook": "webhooks"}
 # These concern the DataFrames that go in or come back.
-ONLY_IN_PYTHON = {"merge": {"column"}, "lookup": {"into"}, "traffic": {"tables"}}
+ONLY_IN_PYTHON = {"merge": {"column"}, "lookup": {"into"}, "traffic": {"tables"}, "monitor": {"checkpoint"}}
 
 
 def commands():

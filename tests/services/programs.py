@@ -15,25 +15,33 @@ class UnavailableError(Exception):
     pass
 
 
-def installed(*packages):
-    """The prefix of a cached conda-forge environment that has these packages."""
+def cached(name, make):
+    """A folder that `make` fills once for all runs."""
     # OpenSearch will not run as root, and other users cannot reach root's home.
     home = Path("/var/cache") if os.geteuid() == 0 else Path.home() / ".cache"
     cache = Path(os.environ.get("SEAMLINE_TEST_CACHE") or home / "seamline-services")
-    prefix = cache / packages[0].partition("=")[0]
     cache.mkdir(parents=True, exist_ok=True)
     with open(cache / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (prefix / "complete").exists():
-            if not shutil.which("micromamba"):
-                raise UnavailableError(f"micromamba is not here to install {packages[0]}")
-            shutil.rmtree(prefix, ignore_errors=True)
-            command = ["micromamba", "create", "-y", "-q", "-p", prefix, "-c", "conda-forge", *packages]
-            done = subprocess.run(command, capture_output=True, text=True, umask=0o022)
-            if done.returncode:
-                raise UnavailableError(f"micromamba could not install {packages[0]}: {done.stderr[-500:]}")
-            (prefix / "complete").touch()
-    return prefix
+        if not (cache / name / "complete").exists():
+            shutil.rmtree(cache / name, ignore_errors=True)
+            make(cache / name)
+            (cache / name / "complete").touch()
+    return cache / name
+
+
+def installed(*packages):
+    """The prefix of a conda-forge environment that has these packages."""
+
+    def create(prefix):
+        if not shutil.which("micromamba"):
+            raise UnavailableError(f"micromamba is not here to install {packages[0]}")
+        command = ["micromamba", "create", "-y", "-q", "-p", prefix, "-c", "conda-forge", *packages]
+        done = subprocess.run(command, capture_output=True, text=True, umask=0o022)
+        if done.returncode:
+            raise UnavailableError(f"micromamba could not install {packages[0]}: {done.stderr[-500:]}")
+
+    return cached(packages[0].partition("=")[0], create)
 
 
 def free_port():

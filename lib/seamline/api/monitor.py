@@ -9,7 +9,8 @@ from typing import Any, Unpack
 import polars as pl
 
 from seamline.api.caller import OutputSettings, caller
-from seamline.api.frames import Input, listed, start_call
+from seamline.api.frames import Input, is_spark, listed, start_call
+from seamline.api.query import MonitorQuery
 from seamline.api.traffic import Duration, TrafficSettings, find_lists, traffic_options
 from seamline.errors import UsageError
 from seamline.options import TABLES, parse_duration
@@ -32,30 +33,51 @@ class MonitorSettings(TrafficSettings, OutputSettings, total=False):
     rejects: str | os.PathLike[str] | None
 
 
-def monitor(inputs: Input, **settings: Unpack[MonitorSettings]) -> Iterator[dict[str, Any]]:
+def monitor(
+    inputs: Input, *, checkpoint: str | os.PathLike[str] | None = None, **settings: Unpack[MonitorSettings]
+) -> Any:
     """The new rows of each table, in Arrow, whenever some fall due. With `follow` it never ends.
 
     It works, and writes to `to` and `webhooks`, for as long as it is iterated.
+    Given a streaming DataFrame, it starts to work at once, and returns the query. `checkpoint` is Spark's
+    word for `state`.
     """
     names, options = listed(inputs), traffic_options(settings, MonitorSettings.__optional_keys__)
-    if not names or not all(isinstance(name, str) for name in names):
-        raise UsageError("the monitor reads paths")
+    stream = inputs if is_spark(inputs) and inputs.isStreaming else None
+    if stream is None and not (names and all(isinstance(name, str) for name in names)):
+        raise UsageError(
+            "the monitor reads paths or a streaming DataFrame; traffic reads one that has an end"
+        )
+    if checkpoint and settings.get("state"):
+        raise UsageError("checkpoint= and state= are two names for one thing; give one")
     if (table := settings.get("table")) not in (*TABLES, None):
         raise UsageError(f"a table is one of {', '.join(TABLES)}")
     live = MonitorOptions(
         follow=settings.get("follow", False),
         from_start=settings.get("from_start", False),
         lateness=parse_duration(settings.get("lateness", MonitorOptions.lateness)),
-        state=_path(settings.get("state")),
+        state=_path(checkpoint or settings.get("state")),
         webhooks=tuple(listed(settings.get("webhooks"))),
         metrics=None if (metrics := settings.get("metrics")) is None else str(metrics),
     )
-    with start_call([]) as call, contextlib.ExitStack() as stack:
+    if stream is not None and not (settings.get("to") or live.webhooks or live.metrics):
+        raise UsageError("a stream's results need a place: give to=, webhooks= or metrics=")
+    with contextlib.ExitStack() as stack:
+        call = stack.enter_context(start_call([] if stream is None else [stream]))
         lists, skip = find_lists(call, settings), listed(settings.get("skip"))
-        request = MonitorRequest(names, options, live, lists, skip, table, _path(settings.get("rejects")))
         own = replace(caller(call.engine, "monitor", {"inputs": names, **settings}, TABLES), returns=TABLES)
-        updates = stack.enter_context(run(request, own))
-        return _tables(stack.pop_all(), updates, [table] if table else TABLES)
+        request = MonitorRequest(
+            [], options, live, lists, skip, table, _path(settings.get("rejects")), stream=stream
+        )
+        if stream is None:
+            updates = stack.enter_context(run(replace(request, inputs=names), own))
+            return _tables(stack.pop_all(), updates, [table] if table else TABLES)
+        query = MonitorQuery()
+        updates = stack.enter_context(
+            run(replace(request, on_query=query.adopt), own, query.must_stop.is_set)
+        )
+        query.start(stack.pop_all(), updates)
+        return query
 
 
 def _path(given: str | os.PathLike[str] | None) -> str | None:

@@ -39,7 +39,9 @@ from seamline.pipelines.monitor.options import FORMS, MonitorOptions
         show_default=True,
         help="How long an interval waits for late lines.",
     ),
-    click.option("--state", metavar="FILE", help="Remember the place in this file, and resume from it."),
+    click.option(
+        "--state", metavar="PATH", help="Resume from the place kept in this file (on Spark, folder)."
+    ),
     click.option(
         "--webhook",
         "webhooks",
@@ -58,8 +60,11 @@ from seamline.pipelines.monitor.options import FORMS, MonitorOptions
 @rejects_option
 @fail_on_alert_option
 @click.option(
-    "--engine", type=click.Choice(["auto", "local"]), expose_value=False, help="It always runs in-process."
+    "--engine",
+    type=click.Choice(["auto", "local", "spark"], case_sensitive=False),
+    help="spark reads a folder or kafka://HOST:PORT/TOPIC by Structured Streaming. Default: in-process.",
 )
+@click.option("--master", metavar="URL", help="Spark master; implies --engine spark.")
 @shared.debug
 def monitor(
     inputs: tuple[str, ...],
@@ -72,6 +77,8 @@ def monitor(
     output: OutputOptions,
     rejects: str | None,
     fail_on_alert: bool,
+    engine: str | None,
+    master: str | None,
 ) -> int:
     """Reports and alerts as things happen.
 
@@ -88,9 +95,12 @@ def monitor(
     from seamline.pipelines.monitor.run import MonitorRequest, run
     from seamline.pipelines.traffic.alerts.tracker import FIRING
 
-    request = MonitorRequest(inputs, options, live, names.find(lists), skip, table, rejects, fail_on_alert)
+    where = EngineOptions("spark" if master else engine or "local", master)
+    stream = inputs[0] if where.engine == "spark" else None
+    found = names.find(lists)
+    request = MonitorRequest(inputs, options, live, found, skip, table, rejects, fail_on_alert, stream)
     stop, has_fired = _Stop(), False
-    with run(request, caller(output, EngineOptions("local")), stop.is_asked) as updates, stop:
+    with run(request, caller(output, where), stop.is_asked) as updates, stop:
         for update in updates:
             has_fired |= FIRING in update.alerts["state"]
     return ALERT_FIRED if fail_on_alert and has_fired else 0

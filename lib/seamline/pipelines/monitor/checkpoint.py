@@ -3,7 +3,7 @@
 import os
 import uuid
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from seamline.destinations.base import Run
 from seamline.pipelines.monitor.following.content import Fingerprint
@@ -12,6 +12,14 @@ from seamline.pipelines.monitor.following.listing import Entry
 from seamline.pipelines.monitor.following.trails import UNSEEN, Place, Trail
 from seamline.pipelines.monitor.state import Batch, Saved, StateFile
 from seamline.pipelines.monitor.timeline import Timeline
+
+
+class Progress(NamedTuple):
+    """A Spark query's hits are counted up to this second of this micro-batch."""
+
+    query: str
+    batch: int
+    until: int
 
 
 class Checkpoint:
@@ -23,10 +31,12 @@ class Checkpoint:
         self.state, self.timeline, self.record = state, timeline, record
         self.patterns = sorted(map(os.path.abspath, patterns))
         self.stream, self.memory = uuid.uuid4().hex, None
+        self.progress: Progress | None = None
         if (saved := state.saved()) is None:
             return
         facts, tail, places = saved
         timeline.restore(facts, tail)
+        self.progress = Progress(*facts["progress"]) if facts.get("progress") else None
         record.dataset = record.dataset if is_named else facts["dataset"]
         if record.dataset == facts["dataset"]:  # a stream belongs to one dataset
             self.stream = facts["stream"]
@@ -37,10 +47,11 @@ class Checkpoint:
 
     def save(self, batches: Sequence[Batch], follower: Follower | None) -> None:
         places, saved = follower.take_changes() if follower else {}, None
-        if follower and self.state.path:
+        if self.state.path:
             facts, tail = self.timeline.save()
-            own = {"stream": self.stream, "dataset": self.record.dataset}
-            saved = Saved(facts | own | {"patterns": self.patterns, "since": follower.since}, tail, places)
+            facts |= {"stream": self.stream, "dataset": self.record.dataset, "progress": self.progress}
+            facts |= {"patterns": self.patterns, "since": follower.since if follower else 0}
+            saved = Saved(facts, tail, places)
         self.state.commit(batches, saved)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from seamline.errors import UsageError
 
 _HIGHEST_PORT = 65_535
+KAFKA = "kafka://"
 FORMS = ("text", "csv", "jsonl")
 
 

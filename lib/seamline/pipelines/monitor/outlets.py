@@ -123,7 +123,7 @@ def choose_outlets(request: MonitorRequest, caller: Caller, inputs: Sequence[Sou
     printouts = _printouts(replace(output, to=tuple(paths)), request.table, inputs) if paths else []
     if request.rejects:  # this refuses a file that is an input
         choose_destinations(OutputOptions((request.rejects,), "text"), Catalogue({"text": ""}), inputs)
-    for path in (*paths, request.rejects, live.state) if live.follow else ():
+    for path in (*paths, request.rejects, live.state) if live.follow or request.stream is not None else ():
         if path and path != STDOUT and any(_covers(pattern, path) for pattern in request.inputs):
             raise UsageError(f"{path} would be followed as an input; put it somewhere else")
     wanted = {name for _, form, tables in printouts for name in (["text"] if form == "text" else tables)}

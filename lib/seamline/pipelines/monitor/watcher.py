@@ -1,24 +1,15 @@
-"""The monitor's loop: read what is there, move the clock, hand on what has fallen due."""
+"""The monitor's loop over files and pipes: read what is there, and move the clock."""
 
 import heapq
 import math
 import select
-import time
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from seamline.errors import excerpt, notes
 from seamline.pipelines.monitor.clock import InputClock
-from seamline.pipelines.monitor.following.follower import Follower
-from seamline.pipelines.monitor.pacer import Pacer
 from seamline.pipelines.monitor.reading.feeds import Feed
-from seamline.pipelines.monitor.reading.intake import Intake, Portion
-from seamline.pipelines.monitor.rendering.appender import Appender
-from seamline.pipelines.monitor.timeline import Timeline, Update
-from seamline.pipelines.traffic.reading.accounting import idle_options
-from seamline.pipelines.traffic.reading.hits import Hits
-from seamline.sources.rejects import SHOWN, Tally
+from seamline.pipelines.monitor.reading.intake import Intake
+from seamline.pipelines.monitor.watching import Watching
 
 _POLL = 0.1  # seconds between looks at files
 _DISCOVERY = 0.5  # seconds between looks for new files
@@ -42,19 +33,13 @@ class _Input:
 
 
 @dataclass
-class Watcher:
-    timeline: Timeline
-    deliver: Callable[[Update], None]
-    follower: Follower | None = None
-    rejects: Appender | None = None
-    now: Callable[[], float] = time.time
-    counts: Counter[str] = field(default_factory=Counter)
+class Watcher(Watching):
     inputs: list[_Input] = field(default_factory=list)
-    observers: Sequence[Callable[[Hits | None, Tally], None]] = ()  # of the lines as they are read
+    discovered: float = -math.inf
 
-    def __post_init__(self) -> None:
-        self.discovered, self.shown = -math.inf, 0
-        self.pacer = Pacer(self.timeline, lambda update: self.deliver(update), self.now())
+    @property
+    def has_moved(self) -> bool:
+        return bool(self.follower and self.follower.has_moved)
 
     @property
     def is_done(self) -> bool:
@@ -73,7 +58,6 @@ class Watcher:
         self.discovered = self.now()
 
     def step(self) -> bool:
-        """Do one round of work without waiting. Return whether there is a backlog."""
         if self.follower and self.now() - self.discovered >= _DISCOVERY * self._slowdown:
             self.discover()
         self._read_batch()
@@ -97,8 +81,7 @@ class Watcher:
             self._take(watched, b"", self.pacer.time, is_last=True)
         if self.inputs:
             self._advance(self.now())
-        if update := self.timeline.flush(for_good=self.is_done):
-            self.deliver(update)
+        self._flush(for_good=self.is_done)
 
     @property
     def _slowdown(self) -> float:
@@ -150,25 +133,11 @@ class Watcher:
 
     def _take(self, watched: _Input, content: bytes, others: float, is_last: bool) -> None:
         for portion in watched.intake.take(content, is_last, self.now()):
-            self._account(watched, portion)
-            for observe in self.observers:
-                observe(portion.hits, portion.tally)
+            self._account(watched.feed.name, portion, lambda: watched.feed.lines_before() + watched.lines)
+            watched.lines += portion.tally.lines
             if portion.hits and portion.hits.size:
                 self.pacer.take(watched.clock, portion.hits, others, self.now())
         if not watched.intake.unread:
             watched.feed.confirm()
         if is_last:
             self.pacer.settle(watched.clock, others, self.now())
-
-    def _account(self, watched: _Input, portion: Portion) -> None:
-        had_hits, tally = self.counts["counted"], portion.tally
-        self.counts.update(tally.counts)
-        for remark in () if had_hits else idle_options(self.counts, self.timeline.reading):
-            notes.warning(remark)
-        for line, cause, text in tally.rejects[: 2 * SHOWN - self.shown]:
-            self.shown += 1
-            number = watched.feed.lines_before() + watched.lines + line + 1
-            notes.warning(f"{watched.feed.name}:{number}: {cause}: {excerpt(text)}")
-        watched.lines += tally.lines
-        if self.rejects and portion.rejected:
-            self.rejects.write(b"".join(line + b"\n" for line in portion.rejected))

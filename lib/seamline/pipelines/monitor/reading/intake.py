@@ -2,14 +2,14 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from seamline.errors import SeamlineError, notes
 from seamline.kernels.text import Spans, lines_of
 from seamline.pipelines.monitor.reading.feeds import READ_BYTES
 from seamline.pipelines.traffic.reading.hits import Hits, Reading
-from seamline.pipelines.traffic.reading.parser import Parser, refuse_unless_empty
+from seamline.pipelines.traffic.reading.parser import Learnt, Parser, refuse_unless_empty
 from seamline.sources.rejects import Tally
 
 _LINES_TO_LEARN = 100
@@ -25,14 +25,27 @@ class Portion(NamedTuple):
     rejected: list[bytes]
 
 
+def all_rejected(lines: list[bytes]) -> Portion:
+    tally = Tally(0, len(lines))
+    tally.counts.update(read=len(lines), rejected=len(lines))
+    return Portion(None, tally, lines)
+
+
 class Intake:
     """`is_strict` refuses an input that is no access log from its start."""
 
-    def __init__(self, name: str, reading: Reading, is_strict: bool) -> None:
-        self.name, self.reading, self.is_strict = name, reading, is_strict
-        self.parser = Parser(name, reading)
+    def __init__(
+        self,
+        name: str,
+        reading: Reading,
+        is_strict: bool,
+        learnt: Learnt | None = None,
+        say: Callable[[str], None] = notes.warning,
+    ) -> None:
+        self.name, self.reading, self.is_strict, self.say = name, reading, is_strict, say
+        self.parser = Parser(name, reading, learnt)
         self.unread = b""  # lines held back until one shows the format
-        self.is_learning, self.has_remarked = True, False
+        self.is_learning, self.has_remarked = learnt is None, False
         self.puzzled_since = math.inf  # when it first held lines back
 
     def learn(self, content: bytes, is_last: bool = False) -> None:
@@ -50,7 +63,7 @@ class Intake:
                 raise
             self.is_learning = not is_enough
             if is_enough:
-                self._remark(f"{error}; its lines are rejected until they can be read")
+                self.remark(f"{error}; its lines are rejected until they can be read")
 
     def take(self, content: bytes, is_last: bool, now: float) -> Iterator[Portion]:
         if self.is_learning:
@@ -72,7 +85,7 @@ class Intake:
         try:
             refuse_unless_empty(self.parser, lines_of(self.unread))
         except SeamlineError as error:
-            self._remark(f"{error}; waiting for more lines")
+            self.remark(f"{error}; waiting for more lines")
 
     def _parse(self, lines: Spans) -> Iterator[Portion]:
         """Where the parser fails, as at a new header, a fresh one takes over."""
@@ -81,16 +94,14 @@ class Intake:
                 yield self._attempt(lines, keep=True)
                 return
             except SeamlineError as error:
-                self._remark(f"{error}; going on, and rejecting the lines that cannot be read")
+                self.remark(f"{error}; going on, and rejecting the lines that cannot be read")
             sound = self._sound_lines(lines)
             if sound:
                 yield self._attempt(lines.take(slice(sound)), keep=True)
             self.parser, lines = Parser(self.name, self.reading), lines.take(slice(sound, None))
             if restarts and not sound:
                 break
-        tally = Tally(0, lines.size)
-        tally.counts.update(read=lines.size, rejected=lines.size)
-        yield Portion(None, tally, [lines.item(row) for row in range(lines.size)])
+        yield all_rejected([lines.item(row) for row in range(lines.size)])
 
     def _attempt(self, lines: Spans, keep: bool) -> Portion:
         """A parser that fails half-way is not used again."""
@@ -110,7 +121,7 @@ class Intake:
 
         return 0 if fails(0) else bisect_left(range(lines.size), True, key=fails)
 
-    def _remark(self, remark: str) -> None:
+    def remark(self, remark: str) -> None:
         if not self.has_remarked:
             self.has_remarked = True
-            notes.warning(remark)
+            self.say(remark)
