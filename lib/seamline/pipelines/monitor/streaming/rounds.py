@@ -12,6 +12,7 @@ import numpy as np
 from seamline.engines.base import Parts
 from seamline.kernels.text import Ints
 from seamline.pipelines.monitor.clock import NEVER
+from seamline.pipelines.monitor.reading.intake import Portion
 from seamline.pipelines.monitor.streaming.parsing import Arrival, packed
 from seamline.sources.rejects import Tally
 
@@ -51,7 +52,7 @@ def _cut(since: int, ends: Sequence[int], arrival: Arrival) -> Iterator[tuple[in
     if hits:
         rounds = np.searchsorted([since, *ends], hits.seconds, side="right") - 1
         for number in np.unique(rounds[rounds >= 0]).tolist():
-            own = arrival.portion._make((packed(hits.take(rounds == number)), Tally(0), []))
+            own = Portion(packed(hits.take(rounds == number)), Tally(0), [])
             yield number, (number, arrival._replace(portion=own, remarks=()))
 
 
