@@ -10,6 +10,7 @@ import polars as pl
 
 from seamline.api.caller import OutputSettings, caller
 from seamline.api.frames import Input, is_spark, listed, start_call
+from seamline.api.nesting import with_fields
 from seamline.api.query import MonitorQuery
 from seamline.api.traffic import Duration, TrafficSettings, find_lists, traffic_options
 from seamline.errors import UsageError
@@ -43,7 +44,7 @@ def monitor(
     word for `state`.
     """
     names, options = listed(inputs), traffic_options(settings, MonitorSettings.__optional_keys__)
-    stream = inputs if is_spark(inputs) and inputs.isStreaming else None
+    stream = with_fields([inputs], options.fields)[0] if is_spark(inputs) and inputs.isStreaming else None
     if stream is None and not (names and all(isinstance(name, str) for name in names)):
         raise UsageError(
             "the monitor reads paths or a streaming DataFrame; traffic reads one that has an end"
