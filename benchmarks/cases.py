@@ -8,6 +8,10 @@ POLARS_RANGES = "python -m benchmarks.peers.polars_ranges"
 POLARS_TRAFFIC = "python -m benchmarks.peers.polars_traffic"
 DUCKDB = "python -m benchmarks.peers.with_duckdb"
 CLICKHOUSE = "python -m benchmarks.peers.with_clickhouse"
+IP_TRIE = "python -m benchmarks.peers.clickhouse_lookup @addresses-20m.txt"
+SORTED = "tail -n +2 | tr -d '\"' | sort"  # ClickHouse's threads change the order of its rows
+TOP_ROWS = "cut -d, -f1-4 | tr -d '\"'"  # without the percentiles, which each peer rounds in its own way
+ADDED = " ".join(f"--add {name}=@attributes-1m.csv#{name}" for name in ("country", "asn", "organisation"))
 NETWORKS = "examples/networks.csv"
 IMPORTS = Run("importing Numba, Arrow and Polars", "python -c 'import numba, pyarrow, polars'", None)
 REPORT_ROWS, NETWORK_ROWS = "cut -d, -f1-6 | sort", "cut -d, -f1-4 | tr -d '\"' | sort"
@@ -113,6 +117,20 @@ HEADLINE = [
             Run("DuckDB ASOF join", f"{DUCKDB} lookup @addresses-20m.txt @networks-1m.csv"),
         ),
     ),
+    Case(
+        ranges(
+            "20 M lookups in 1 M CIDR blocks", "lookup @addresses-20m.txt --networks @blocks-1m.csv", SORTED
+        ),
+        (Run("ClickHouse ip_trie", f"{IP_TRIE} @blocks-1m.csv", SORTED, once=True),),
+    ),
+    Case(
+        ranges("20 M lookups of three attributes", f"lookup @addresses-20m.txt {ADDED}", SORTED),
+        (Run("ClickHouse ip_trie", f"{IP_TRIE} @attributes-1m.csv", SORTED, once=True),),
+    ),
+    Case(
+        ranges("grep, 30 M lines", "grep @blocklist.txt @access-30m.log"),
+        (Run("grepcidr", "grepcidr -f @blocklist.txt @access-30m.log", once=True),),
+    ),
     Case(Run("merge, 64 files", "seamline merge @logs-5gb-64"), (sort_merge("@logs-5gb-64", batch=128),)),
     slow_peers(merge_case("merge, 1,000 files", "@logs-5gb-1000")),
     log_case("traffic, 30 M Combined lines", "@access-30m.log"),
@@ -126,6 +144,17 @@ HEADLINE = [
             (replace(clickhouse_reports("@access-30m.log"), view=None),),
         )
         for form in ("text", "html")
+    ),
+    Case(
+        Run(
+            "top paths with percentiles, 20 M lines",
+            "seamline top @timed-20m.log --by path --format csv",
+            TOP_ROWS,
+        ),
+        tuple(
+            Run(name, f"python -m benchmarks.peers.top {name.lower()} @timed-20m.log", TOP_ROWS)
+            for name in ("ClickHouse", "DuckDB", "Polars")
+        ),
     ),
     reports_case("traffic, 30 M CSV lines", "@access-30m.csv"),
 ]

@@ -36,6 +36,9 @@ RECIPES = {
     "labelled-1m.csv": (1e6, f"{_RANGES} --labels 5000"),
     # An ASOF join needs ranges that do not overlap.
     "networks-1m.csv": (0, "seamline ranges flatten @labelled-1m.csv --to $TO"),
+    "attributes-1m.csv": (1e6, "python -m benchmarks.attributes $ROWS > $TO"),
+    "blocks-1m.csv": (0, "cut -d, -f1,2 @attributes-1m.csv > $TO"),
+    "blocklist.txt": (0, "(seamline generate ranges -n 20000 --entries addresses; echo 198.18.0.0/20) > $TO"),
     "addresses-20m.txt": (20e6, f"{_RANGES} --entries addresses --seed 3"),
     "logs-5gb-64": (42e6, f"{_LOGS} --files 64"),
     "logs-5gb-1000": (42e6, f"{_LOGS} --files 1000"),
@@ -54,6 +57,7 @@ RECIPES = {
     "access-30m.log.gz": (30e6, f"{_TRAFFIC} --rate 300"),
     "access-30m.jsonl": (30e6, f"{_TRAFFIC} --rate 300"),
     "docker-20m.log": (20e6, f"seamline generate traffic -n $ROWS --rate 300 | {_AS_DOCKER} > $TO"),
+    "timed-20m.log": (20e6, "python -m benchmarks.timed_log $ROWS > $TO"),
     "access-3m.log.gz": (3e6, f"{_TRAFFIC} --rate 300"),
     "access-500k.log": (500e3, f"{_TRAFFIC} --rate 300"),
     "access-5k.log": (0, _TRAFFIC),

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.pipelines.ranges.test_firewalls import in_namespace
+from tests.services import fixtures
 from tests.services.programs import running
 
 ROOT = Path(__file__).parents[2]
@@ -81,9 +82,7 @@ def fetch(port, client):
 @pytest.mark.parametrize("section", CLIENTS)
 @pytest.mark.parametrize("program", CONFIGURATIONS)
 def test_the_server_lets_in_whom_it_should(folder, program, section):
-    path = shutil.which(program) or shutil.which(program, path="/usr/sbin")
-    if not path and "CI" not in os.environ:
-        pytest.skip(f"{program} is not installed")
+    path = fixtures.program(program)
     (folder / "page").write_text(token := secrets.token_hex())
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port, descriptor = listener.getsockname()[1], listener.fileno()

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -16,6 +17,14 @@ def required(otherwise):
         yield
     except UnavailableError as error:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"left out: {error}; {otherwise}")
+
+
+def program(name):
+    """The path of a program that a test needs."""
+    with required("install it to run this test"):
+        if not (path := shutil.which(name) or shutil.which(name, path="/usr/sbin")):
+            raise UnavailableError(f"there is no {name}")
+    return path
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,6 @@
 import io
 import logging
 import re
-import shutil
 import subprocess
 import urllib.request
 from pathlib import Path
@@ -17,21 +16,13 @@ from seamline.cli.main import seamline as root
 from seamline.errors import UsageError, notes
 from seamline.pipelines.monitor.rendering.view import View
 from tests.pipelines.monitor.rig import Rig, Scripted, line
-from tests.services.fixtures import required
-from tests.services.programs import UnavailableError
+from tests.services.fixtures import program
 
 SERVICE = Path(__file__).parents[3] / "examples/service"
 
 
 def timed(second, section, status, seconds):
     return line(second, section, status).replace(b"\n", b' "-" "curl" rt=%.3f\n' % seconds)
-
-
-def program(name):
-    with required("install it to run this test"):
-        if not shutil.which(name):
-            raise UnavailableError(f"there is no {name}")
-    return name
 
 
 @pytest.fixture

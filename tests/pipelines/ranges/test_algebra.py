@@ -1,7 +1,5 @@
 import ipaddress
-import os
 import random
-import shutil
 import subprocess
 
 import narwhals as nw
@@ -23,6 +21,7 @@ from seamline.pipelines.ranges.reading.inputs import RangeLists
 from seamline.pipelines.ranges.rendering.forms import ranges_output
 from seamline.sources.finding import find_sources
 from tests.pipelines.ranges import oracle
+from tests.services.fixtures import program
 
 OPERATIONS = [
     Operation("exclusive"),
@@ -188,7 +187,6 @@ def test_skewed_lists_make_even_partitions(tmp_path, shape):
     assert max(sizes) <= (20 if shape == "copies" else 2500)
 
 
-@pytest.mark.skipif(not shutil.which("iprange") and "CI" not in os.environ, reason="iprange is not installed")
 @pytest.mark.parametrize(
     ("ours", "theirs"),
     [
@@ -199,6 +197,7 @@ def test_skewed_lists_make_even_partitions(tmp_path, shape):
     ],
 )
 def test_agrees_with_iprange(cli, tmp_path, ours, theirs):
+    program("iprange")
     chance = random.Random(5)
     for name in "ab":
         firsts = [chance.getrandbits(24) + 2**30 for _ in range(3000)]

@@ -1,6 +1,5 @@
 """The firewall forms, loaded by the real programs in a network namespace of the test's own."""
 
-import shutil
 import subprocess
 
 import polars as pl
@@ -8,13 +7,13 @@ import pytest
 
 import seamline
 from seamline.errors import SeamlineError
+from tests.services import fixtures
 
 BOTH = ["192.0.2.0/24", "2001:db8::/32"]
 
 
 def in_namespace(program, folder, script):
-    if not (shutil.which(program) and shutil.which("unshare")):
-        pytest.skip(f"{program} is not installed")
+    fixtures.program(program)
     if subprocess.run(["unshare", "-n", program, "list", *["tables"] * (program == "nft")]).returncode:
         pytest.skip(f"the kernel gives {program} no network namespace")
     done = subprocess.run(["unshare", "-n", "sh", "-ec", script], cwd=folder, capture_output=True, text=True)

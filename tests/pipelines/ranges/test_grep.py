@@ -1,7 +1,6 @@
 import gzip
 import ipaddress
 import random
-import shutil
 import subprocess
 import sys
 import tarfile
@@ -19,6 +18,7 @@ from seamline.pipelines.ranges.reading.finding import find_inputs
 from seamline.pipelines.ranges.reading.inputs import RangeLists
 from seamline.pipelines.ranges.search import AddressIndex
 from seamline.sources.finding import find_sources
+from tests.services.fixtures import program
 
 # Where an address of either family stands alone.
 SETTINGS = [
@@ -140,8 +140,8 @@ def test_a_compressed_pipe_among_files(cli, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.skipif(not shutil.which("grepcidr"), reason="grepcidr is not installed")
 def test_agrees_with_grepcidr(tmp_path, request):
+    program("grepcidr")
     log = request.config.rootpath / "examples/access.log"
     seamline.grep("198.18.0.0/16", log, to=tmp_path / "kept")
     expected = subprocess.run(["grepcidr", "198.18.0.0/16", log], capture_output=True, check=True).stdout
