@@ -118,9 +118,7 @@ HEADLINE = [
         ),
     ),
     Case(
-        ranges(
-            "20 M lookups in 1 M CIDR blocks", "lookup @addresses-20m.txt --networks @blocks-1m.csv", SORTED
-        ),
+        ranges("20 M lookups in 1 M CIDRs", "lookup @addresses-20m.txt --networks @blocks-1m.csv", SORTED),
         (Run("ClickHouse ip_trie", f"{IP_TRIE} @blocks-1m.csv", SORTED, once=True),),
     ),
     Case(
@@ -147,7 +145,7 @@ HEADLINE = [
     ),
     Case(
         Run(
-            "top paths with percentiles, 20 M lines",
+            "top paths, 20 M lines",
             "seamline top @timed-20m.log --by path --format csv",
             TOP_ROWS,
         ),

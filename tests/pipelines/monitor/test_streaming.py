@@ -124,7 +124,7 @@ def test_columns_are_read_and_a_query_may_be_stopped_through_spark(spark, tmp_pa
     ("arguments", "cause"),
     [
         ("kafka://127.0.0.1:1/a", "--engine spark"),
-        ("kafka://127.0.0.1/a --engine spark", "HOST:PORT/TOPIC"),
+        ("kafka://127.0.0.1/a --engine spark", "as in kafka://broker:9092/access"),
         ("- --engine spark", "appear in a folder"),
         (". --follow --engine spark", "a file that grows"),
         (". . --engine spark", "one folder"),

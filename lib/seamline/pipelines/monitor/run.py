@@ -70,7 +70,7 @@ class MonitorRequest:
         if name.startswith(KAFKA):
             if not _KAFKA_URL.fullmatch(name):
                 raise UsageError(
-                    "a Kafka URL is kafka://HOST:PORT/TOPIC, with commas between several of each"
+                    "a Kafka URL has a host, a port and a topic, as in kafka://broker:9092/access"
                 )
         elif self.live.follow or not (is_uri(name) or os.path.isdir(name)):
             raise UsageError(
