@@ -47,7 +47,7 @@ def test_a_full_index_is_followed_by_another_and_goes_once_it_shows_nothing(elas
     write(elastic.url, "a", ranges=ranges(1, "old"))
     with monkeypatch.context() as patch:
         patch.setattr(layout, limit, 1)
-        patch.setattr(layout.Layout, "_size", lambda _, index: limit == "SHARD_BYTES" and index.number == 1)
+        patch.setattr(layout.Indices, "_size", lambda _, index: limit == "SHARD_BYTES" and index.number == 1)
         write(elastic.url, "b", ranges=ranges(1))
     assert set(elastic.shards()) == {"ranges.1", "ranges.2", "runs.1", "runs.2"}
     write(elastic.url, "a", ranges=ranges(1, "new"))

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from seamline.cli.shared import Decorator, engine_options, group
+from seamline.cli.options.shared import Decorator, engine_options, group
 from seamline.options import COMPRESSIONS, EngineOptions, OutputOptions
 from seamline.pipelines.generate.options import (
     ENTRIES,

@@ -2,7 +2,7 @@
 
 import click
 
-from seamline.cli import shared
+from seamline.cli.options import shared
 from seamline.options import EngineOptions, OutputOptions, TimeOptions
 from seamline.pipelines.merge.options import FORMS, LEVELS, MergeOptions, Selection
 

@@ -4,9 +4,9 @@ import signal
 
 import click
 
-from seamline.cli import shared
-from seamline.cli.config import config_option
-from seamline.cli.traffic_options import (
+from seamline.cli.options import shared
+from seamline.cli.options.config import config_option
+from seamline.cli.options.traffic import (
     ALERT_FIRED,
     ListNames,
     fail_on_alert_option,

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import click
 
-from seamline.cli import shared
-from seamline.cli.traffic_options import ListNames, max_rejects_option, reading_options
+from seamline.cli.options import shared
+from seamline.cli.options.traffic import ListNames, max_rejects_option, reading_options
 from seamline.fields import GROUPS
 from seamline.options import TABLE_FORMS, EngineOptions, ListOptions, OutputOptions, TrafficOptions
 from seamline.options.top import SORTS, SUMMARY_ROWS, TABLE_ROWS, TopOptions

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import click
 
-from seamline.cli import shared
-from seamline.cli.traffic_options import (
+from seamline.cli.options import shared
+from seamline.cli.options.traffic import (
     ALERT_FIRED,
     ListNames,
     fail_on_alert_option,

@@ -36,7 +36,7 @@ _ASSUMED = np.zeros(KIND + 1, np.int64)
 _ASSUMED[AMBIGUOUS : AMBIGUOUS + len(AMBIGUOUS_ZONES)] = [hours * HOUR for hours in AMBIGUOUS_ZONES.values()]
 
 
-class Known(NamedTuple):
+class SettledRows(NamedTuple):
     """Rows, the first stamped one among them, whose seconds in UTC an earlier pass has settled."""
 
     rows: Ints
@@ -59,7 +59,7 @@ class Clock:
         """Whether the zone may repeat an hour, which makes results depend on earlier chunks."""
         return self.follows_regions or (self.zone is not None and self.zone.utcoffset(None) is None)
 
-    def settle(self, stamps: "Stamps", known: Known | None = None) -> Ints:
+    def settle(self, stamps: "Stamps", known: SettledRows | None = None) -> Ints:
         """Seconds in UTC, or 0 where there is no stamp. Each known row begins a stretch of its own."""
         if self.zone is None and not self.follows_regions:
             return stamps.seconds

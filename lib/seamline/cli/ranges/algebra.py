@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from seamline.cli import shared
+from seamline.cli.options import shared
 from seamline.cli.ranges import options
 from seamline.errors import UsageError
 from seamline.options import EngineOptions, Operation, OutputOptions

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from seamline.cli import shared
+from seamline.cli.options import shared
 from seamline.pipelines.ranges.options import FormOptions
 
 family = click.option("--family", type=click.Choice(["4", "6"]), help="Keep only IPv4, or only IPv6.")

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from seamline.cli import shared
+from seamline.cli.options import shared
 from seamline.cli.ranges import options
 from seamline.options import EngineOptions, ListOptions, OutputOptions
 from seamline.pipelines.ranges.options import SET_FORMS, TABLE_FORMS, TEXT, LookupOptions, QuestionOptions

@@ -6,7 +6,7 @@ from typing import Any
 
 from elasticsearch.helpers import ScanError, scan
 
-from seamline.databases.elasticsearch.layout import Layout, change
+from seamline.databases.elasticsearch.layout import Indices, change
 from seamline.databases.elasticsearch.mappings import RUNS
 from seamline.databases.elasticsearch.session import connect, elastic_server
 from seamline.databases.elasticsearch.sweep import sweep
@@ -24,7 +24,7 @@ class ElasticHoldings(Holdings):
 
     def runs(self) -> list[StoredRun]:
         with connect(self.server, BATCH_SECONDS) as client:
-            if not Layout(client.options(request_timeout=CONNECT_SECONDS), self.server).shown:
+            if not Indices(client.options(request_timeout=CONNECT_SECONDS), self.server).shown:
                 return []
             try:
                 return list(map(_run, scan(client, {"_source": _FIELDS}, index=f"{self.server.path}-{RUNS}")))

@@ -27,7 +27,7 @@ class _OutdatedError(TransientError):
     """The layout is no longer as it was read."""
 
 
-class Layout:
+class Indices:
     def __init__(self, client: Elasticsearch, server: Server) -> None:
         self.client, self.name, self.prefix = client, server.name, server.path
         found = client.indices.get(
@@ -125,11 +125,11 @@ class Layout:
         return int(stats["_all"]["primaries"].get("store", {}).get("size_in_bytes", 0))
 
 
-def change(client: Elasticsearch, server: Server, edit: Callable[[Layout], Result]) -> Result:
+def change(client: Elasticsearch, server: Server, edit: Callable[[Indices], Result]) -> Result:
     """Apply an edit as one step. It is called again, on a fresh layout, if another change came first."""
 
     def attempt() -> Result:
-        layout = Layout(client, server)
+        layout = Indices(client, server)
         result = edit(layout)
         layout.commit()
         return result

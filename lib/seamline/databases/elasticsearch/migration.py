@@ -6,13 +6,13 @@ Only the summaries move; the rows stay where they are, under the same aliases.
 
 from http import HTTPStatus
 
-from seamline.databases.elasticsearch.layout import Layout
+from seamline.databases.elasticsearch.layout import Indices
 from seamline.databases.elasticsearch.mappings import RUNS
 from seamline.databases.elasticsearch.session import error_text
 from seamline.databases.retries import TransientError
 
 
-def move_summaries(layout: Layout) -> None:
+def move_summaries(layout: Indices) -> None:
     """The copies are hidden until the layout is committed, which also hides the originals."""
     old = [index for index in layout.indices.values() if index.is_version_1]
     old = [index for index in old if index.view(RUNS) in index.aliases]

@@ -13,7 +13,7 @@ from typing import Any
 from elasticsearch import ConflictError, Elasticsearch, NotFoundError
 
 from seamline.databases.elasticsearch.indices import inlet_alias
-from seamline.databases.elasticsearch.layout import SHARD_BYTES, Layout, change
+from seamline.databases.elasticsearch.layout import SHARD_BYTES, Indices, change
 from seamline.databases.elasticsearch.mappings import LEDGER
 from seamline.databases.servers import Server
 from seamline.databases.store import RunRemovedError
@@ -62,7 +62,7 @@ class Placement:
         except NotFoundError as error:
             raise RunRemovedError(self.server.name) from error
 
-    def _extend(self, name: str, shards: int, layout: Layout) -> None:
+    def _extend(self, name: str, shards: int, layout: Indices) -> None:
         if not layout.open_to(self.key):
             raise RunRemovedError(self.server.name)
         index = layout.indices.get(name) or layout.create(name, self.job, shards)

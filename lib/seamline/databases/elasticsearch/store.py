@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from elasticsearch import Elasticsearch, NotFoundError
 
 from seamline.databases.elasticsearch.indices import Index, rows_of
-from seamline.databases.elasticsearch.layout import Layout, change
+from seamline.databases.elasticsearch.layout import Indices, change
 from seamline.databases.elasticsearch.mappings import RUNS, fields_of
 from seamline.databases.elasticsearch.migration import move_summaries
 from seamline.databases.elasticsearch.placement import Placement
@@ -38,7 +38,7 @@ class ElasticStore(Store):
     def _client(self) -> AbstractContextManager[Elasticsearch]:
         return connect(self.server, self.timeout)
 
-    def _change(self, edit: Callable[[Layout], None]) -> None:
+    def _change(self, edit: Callable[[Indices], None]) -> None:
         with self._client() as client:
             change(client, self.server, edit)
 
@@ -60,7 +60,7 @@ class ElasticStore(Store):
                 "choose another prefix"
             )
 
-    def _enter(self, layout: Layout) -> None:
+    def _enter(self, layout: Indices) -> None:
         if not layout.first:
             layout.create(f"{self.prefix}.{RUNS}.1", RUNS)
         move_summaries(layout)
@@ -72,7 +72,7 @@ class ElasticStore(Store):
             if self.is_live:
                 index.shown.add(self.key)
 
-    def _key_in(self, layout: Layout) -> str:
+    def _key_in(self, layout: Indices) -> str:
         """A stream keeps its key while it is shown. After that it needs a new one, as the old is rubbish."""
         stem = f"{self._dataset_digest}.{_digest(self.token)[:12]}"
         in_version_1 = f"{self._dataset_digest}.{self.token}"
@@ -85,7 +85,7 @@ class ElasticStore(Store):
         return ElasticRows(placement, self.run.dataset, self.timeout, patience, self.stop)
 
     def _renew(self) -> None:
-        def renew(layout: Layout) -> None:
+        def renew(layout: Indices) -> None:
             for index in layout.open_to(self.key):
                 index.open(self.key)
 
@@ -98,7 +98,7 @@ class ElasticStore(Store):
     def _record(self) -> None:
         with self._client() as client:
             self._put_summary(client, finished=True)
-            self._filled = [index.name for index in self._open_in(Layout(client, self.server))]
+            self._filled = [index.name for index in self._open_in(Indices(client, self.server))]
             client.indices.refresh(index=self._filled)
             if self.is_live:  # else each start of a monitor would leave its inlets behind
                 change(client, self.server, self._leave)
@@ -117,19 +117,19 @@ class ElasticStore(Store):
         except NotFoundError as error:
             raise RunRemovedError(self.name) from error
 
-    def _open_in(self, layout: Layout) -> list[Index]:
+    def _open_in(self, layout: Indices) -> list[Index]:
         if not (indices := layout.open_to(self.key)):
             raise RunRemovedError(self.name)
         return indices
 
-    def _leave(self, layout: Layout) -> None:
+    def _leave(self, layout: Indices) -> None:
         for index in layout.open_to(self.key):
             index.shut(self.key)
 
     def _swap(self) -> None:
         self._change(self._show)
 
-    def _show(self, layout: Layout) -> None:
+    def _show(self, layout: Indices) -> None:
         shown = layout.shown
         if self.key in shown:  # by an attempt whose answer was lost
             return

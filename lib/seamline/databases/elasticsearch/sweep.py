@@ -8,7 +8,7 @@ from functools import partial
 from elasticsearch import Elasticsearch, NotFoundError
 
 from seamline.databases.elasticsearch.indices import Index, rows_of
-from seamline.databases.elasticsearch.layout import Layout, change
+from seamline.databases.elasticsearch.layout import Indices, change
 from seamline.databases.servers import Server
 
 GRACE_SECONDS = 0.5  # for searches that read the aliases just before they changed
@@ -29,14 +29,14 @@ def sweep(client: Elasticsearch, server: Server, failed: Collection[str] = ()) -
     change(client, server, partial(_finish, spent, purged))
 
 
-def _discard_unfinished(failed: Collection[str], layout: Layout) -> Layout:
+def _discard_unfinished(failed: Collection[str], layout: Indices) -> Indices:
     leases = [pair for index in layout.indices.values() for pair in index.inlets.items()]
     alive = {key for key, lease in leases if key not in failed and not lease.is_abandoned}
     layout.discard({key for key, _ in leases} - alive - layout.shown)
     return layout
 
 
-def _is_spent(layout: Layout, index: Index) -> bool:
+def _is_spent(layout: Indices, index: Index) -> bool:
     """Whether it can go whole, which is far quicker than deleting its documents."""
     return not index.is_in_use and index not in (layout.first, layout.newest(index.job))
 
@@ -52,7 +52,7 @@ def _purge(client: Elasticsearch, index: str, keys: Collection[str]) -> None:
             is_done = result["total"] < _ROWS_PER_DELETE and not result["version_conflicts"]
 
 
-def _finish(spent: Collection[str], purged: dict[str, set[str]], layout: Layout) -> None:
+def _finish(spent: Collection[str], purged: dict[str, set[str]], layout: Indices) -> None:
     for name, index in layout.indices.items():
         if name in spent and _is_spent(layout, index) and not _is_being_read(layout.client, name):
             layout.delete(index)

@@ -29,7 +29,7 @@ from seamline.engines.spark.parts import SparkParts
 from seamline.engines.spark.rows import (
     PACKED_SCHEMA,
     PART_COLUMN,
-    Added,
+    AddedStruct,
     Batches,
     Numbered,
     apply_kernel,
@@ -132,7 +132,7 @@ class SparkEngine(Engine):
         native = frame.to_native()
         names, rows, values = native.columns, plainly_named(native), plain_column(native, column)
         _refuse_alike(names, added.names())
-        made = Added.of(added)
+        made = AddedStruct.of(added)
         if isinstance(kernel, PartedKernel):
             assert isinstance(kernel.data, SparkParts)
             route = functools.partial(apply_kernel, kernel.route, kind=pa.int64())

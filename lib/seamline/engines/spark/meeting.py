@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pyarrow as pa
 
 from seamline.engines.base import MIB, TableKernel
-from seamline.engines.spark.rows import PACKED_SCHEMA, Added, Batches, pack_row, unpack
+from seamline.engines.spark.rows import PACKED_SCHEMA, AddedStruct, Batches, pack_row, unpack
 from seamline.engines.spark.versions import to_partitions
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _BUNDLE_BYTES = 64 * MIB  # each bundle is joined to its own copy of a part
 
 class Meeting(NamedTuple):
     column: str  # the one that the kernel reads
-    added: Added
+    added: AddedStruct
     kernel_for: Callable[[list[Any]], TableKernel]
 
     def extend(self, rows: pa.RecordBatch, kernel: TableKernel) -> pa.RecordBatch:

@@ -86,14 +86,14 @@ def apply_kernel(kernel: Kernel, values: pa.Array, kind: pa.DataType) -> pa.Arra
     return kernel(pl.Series(values)).to_arrow(compat_level=pl.CompatLevel.oldest()).cast(kind)
 
 
-class Added(NamedTuple):
+class AddedStruct(NamedTuple):
     """The columns that a kernel adds, as one struct with plain names."""
 
     kind: pa.StructType
     declared: str
 
     @classmethod
-    def of(cls, schema: pl.Schema) -> Added:
+    def of(cls, schema: pl.Schema) -> AddedStruct:
         types = {f"f{at}": _spark_type(name, kind) for at, (name, kind) in enumerate(schema.items())}
         fields = ", ".join(f"{name}: {declared}" for name, (declared, _) in types.items())
         return cls(pa.struct({name: arrow for name, (_, arrow) in types.items()}), f"struct<{fields}>")

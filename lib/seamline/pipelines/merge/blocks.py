@@ -89,6 +89,6 @@ class Blocks(NamedTuple):
         )
 
 
-class Index(NamedTuple):
+class BlockIndex(NamedTuple):
     logs: Sequence[Log]
     blocks: Blocks

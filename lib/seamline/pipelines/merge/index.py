@@ -11,7 +11,7 @@ from seamline.engines.base import MIB, Engine
 from seamline.errors import SeamlineError
 from seamline.kernels.text import Array, ints
 from seamline.pipelines.merge import cuts
-from seamline.pipelines.merge.blocks import LINE_BITS, LINE_MASK, MAX_RECORD, Blocks, Index, Log
+from seamline.pipelines.merge.blocks import LINE_BITS, LINE_MASK, MAX_RECORD, BlockIndex, Blocks, Log
 from seamline.pipelines.merge.inputs import describe, stop_for
 from seamline.pipelines.merge.instants import seconds_of
 from seamline.pipelines.merge.options import MergeOptions
@@ -24,12 +24,14 @@ from seamline.sources.files import Source
 from seamline.sources.splits import Split, plan_splits
 
 
-def index_files(engine: Engine, sources: Sequence[Source], options: MergeOptions) -> Index:
+def index_files(engine: Engine, sources: Sequence[Source], options: MergeOptions) -> BlockIndex:
     total = sum(source.weight for source in sources)
     return build_index(engine, sources, options, cuts.block_size(engine, total, len(sources)))
 
 
-def build_index(engine: Engine, sources: Sequence[Source], options: MergeOptions, block_size: int) -> Index:
+def build_index(
+    engine: Engine, sources: Sequence[Source], options: MergeOptions, block_size: int
+) -> BlockIndex:
     """A file is scanned again if the scan shows that its head did not tell all about it."""
     matcher = Matcher(options.selection)
     seeks_levels = options.selection.level is not None
@@ -49,8 +51,8 @@ def build_index(engine: Engine, sources: Sequence[Source], options: MergeOptions
                 if (due[number].style, due[number].follows_regions) == (log.style, log.follows_regions):
                     del due[number]
     blocks, is_wanted = stitch([found for number in range(len(logs)) for found in scans[number]])
-    _refuse_huge_records(Index(logs, blocks))
-    return Index(logs, blocks if is_wanted.all() else blocks.take(is_wanted))
+    _refuse_huge_records(BlockIndex(logs, blocks))
+    return BlockIndex(logs, blocks if is_wanted.all() else blocks.take(is_wanted))
 
 
 def _scan_all(engine: Engine, logs: Mapping[int, Log], options: ScanOptions) -> dict[int, list[SplitIndex]]:
@@ -149,7 +151,7 @@ def _with_strays(log: Log, scans: list[SplitIndex]) -> Log:
     return replace(log, style=replace(log.style, strays=tuple(strays)))
 
 
-def _refuse_huge_records(index: Index) -> None:
+def _refuse_huge_records(index: BlockIndex) -> None:
     for position in index.blocks.position[index.blocks.size > MAX_RECORD].tolist():
         raise SeamlineError(
             f"{index.logs[position >> LINE_BITS].source.name}:{position & LINE_MASK}: the record is longer "

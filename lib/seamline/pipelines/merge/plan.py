@@ -13,7 +13,7 @@ import numpy as np
 from seamline.engines.base import MIB, Engine, Parts
 from seamline.kernels.order import groups
 from seamline.kernels.text import Array, Ints
-from seamline.pipelines.merge.blocks import Blocks, Index
+from seamline.pipelines.merge.blocks import BlockIndex, Blocks
 from seamline.pipelines.merge.cuts import TimeCuts, cut_evenly, slice_weight
 from seamline.pipelines.merge.options import MergeOptions
 from seamline.pipelines.merge.reading.reader import RecordReader
@@ -49,7 +49,7 @@ class _Reach(NamedTuple):
     is_dealt: Array
 
 
-def plan_files(engine: Engine, index: Index, options: MergeOptions) -> Plan:
+def plan_files(engine: Engine, index: BlockIndex, options: MergeOptions) -> Plan:
     since, until = bounds = options.times.bounds
     blocks = index.blocks.take((index.blocks.high >= since) & (index.blocks.low < until))
     total = int(blocks.weights.sum())

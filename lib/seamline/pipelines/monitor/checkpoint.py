@@ -14,7 +14,7 @@ from seamline.pipelines.monitor.state import Batch, Saved, StateFile
 from seamline.pipelines.monitor.timeline import Timeline
 
 
-class Progress(NamedTuple):
+class StreamPlace(NamedTuple):
     """A Spark query's hits are counted up to this second of this micro-batch."""
 
     query: str
@@ -31,12 +31,12 @@ class Checkpoint:
         self.state, self.timeline, self.record = state, timeline, record
         self.patterns = sorted(map(os.path.abspath, patterns))
         self.stream, self.memory = uuid.uuid4().hex, None
-        self.progress: Progress | None = None
+        self.progress: StreamPlace | None = None
         if (saved := state.saved()) is None:
             return
         facts, tail, places = saved
         timeline.restore(facts, tail)
-        self.progress = Progress(*facts["progress"]) if facts.get("progress") else None
+        self.progress = StreamPlace(*facts["progress"]) if facts.get("progress") else None
         record.dataset = record.dataset if is_named else facts["dataset"]
         if record.dataset == facts["dataset"]:  # a stream belongs to one dataset
             self.stream = facts["stream"]

@@ -23,12 +23,12 @@ class TrafficRequest:
     fail_on_alert: bool = False
 
 
-class Verdict(NamedTuple):
+class TrafficOutcome(NamedTuple):
     outcome: Outcome
     fails: bool  # for `fail_on_alert`
 
 
-def run(request: TrafficRequest, caller: Caller) -> Verdict:
+def run(request: TrafficRequest, caller: Caller) -> TrafficOutcome:
     logs, options = request.logs, request.logs.options
     catalogue, sources, fails = _catalogue(request, caller.output), logs.find(), False
     rejects = {REJECTS: request.rejects} if request.rejects else {}
@@ -47,7 +47,7 @@ def run(request: TrafficRequest, caller: Caller) -> Verdict:
         if "alerts" in traffic.queries and (carried := traffic.bare_alerts.carried.height):
             notes.info(f"alerts that fired before --since and had not resolved by then: {carried}")
         report_lines(traffic.tallies, names, reading)
-    return Verdict(job.outcome, fails)
+    return TrafficOutcome(job.outcome, fails)
 
 
 def list_hits(logs: LogRequest, caller: Caller) -> Outcome:

@@ -17,7 +17,7 @@ from seamline.errors import SeamlineError, UsageError
 from seamline.kernels.columns import to_spans
 from seamline.kernels.text import NEWLINE, Ints, Spans, interleave, repeated
 from seamline.parse.names import pick, plain_name
-from seamline.pipelines.merge.blocks import LINE_BITS, LINE_MASK, Blocks, Index, Log
+from seamline.pipelines.merge.blocks import LINE_BITS, LINE_MASK, BlockIndex, Blocks, Log
 from seamline.pipelines.merge.cuts import block_size, slice_weight
 from seamline.pipelines.merge.index import build_index, stitch
 from seamline.pipelines.merge.options import MergeOptions
@@ -45,7 +45,7 @@ class _Sheet(NamedTuple):
 
 def index_frames(
     engine: Engine, frames: Sequence[nw.LazyFrame[Any]], options: MergeOptions
-) -> tuple[Index, Parts[Records]]:
+) -> tuple[BlockIndex, Parts[Records]]:
     """Inputs are in order of frame, and then of source name."""
     cut = [
         engine.rows(_in_order(engine, frame, options.column)).transform(partial(_sheets, number))
@@ -57,11 +57,11 @@ def index_frames(
     sizes = block_size(engine, total, 1), slice_weight(engine, total, None)
     by_source = sheets.map(lambda sheet: (inputs[sheet.frame, sheet.name], sheet)).shuffle(len(inputs))
     kept, summaries = by_source.transform(partial(_read_source, options, sizes)).keep(
-        lambda item: item if isinstance(item, Index) else None
+        lambda item: item if isinstance(item, BlockIndex) else None
     )
     indexes = [index for index in summaries if index]
     columns = zip(stitch([])[0], *(index.blocks for index in indexes), strict=True)
-    whole = Index([index.logs[0] for index in indexes], Blocks(*map(np.concatenate, columns)))
+    whole = BlockIndex([index.logs[0] for index in indexes], Blocks(*map(np.concatenate, columns)))
     return whole, kept.flat_map(lambda item: [item] if isinstance(item, Records) else [])
 
 
@@ -108,7 +108,7 @@ def _sheets(frame: int, part: int, tables: Iterator[pl.DataFrame]) -> Iterator[_
 
 def _read_source(
     options: MergeOptions, sizes: tuple[int, int], number: int, sheets: Iterable[_Sheet]
-) -> Iterator[Index | Records]:
+) -> Iterator[BlockIndex | Records]:
     """Yield the source's index, and then its records."""
     block, weight = sizes
     with LocalEngine(most_cores=1) as engine:  # this is one task among others
@@ -120,7 +120,7 @@ def _read_source(
             return base + np.asarray(numbers[positions - 1])
 
         log: Log = replace(logs[0], source=replace(source, path=""))
-        yield Index([log], blocks._replace(position=renumbered(blocks.position)))
+        yield BlockIndex([log], blocks._replace(position=renumbered(blocks.position)))
         since, until = options.times.bounds
         for records in RecordReader(logs, options).records(blocks.batches(weight), (since, 0, until, 0)):
             yield records._replace(positions=renumbered(records.positions))

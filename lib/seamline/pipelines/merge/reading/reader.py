@@ -10,7 +10,7 @@ from seamline.errors import SeamlineError
 from seamline.kernels.compiled import kernel
 from seamline.kernels.order import groups
 from seamline.kernels.text import NEWLINE, PADDING, Array, Bytes, Ints, Spans, buffer, ints, split_lines
-from seamline.parse.zones import Known
+from seamline.parse.zones import SettledRows
 from seamline.pipelines.merge.blocks import LINE_BITS, Blocks, Log
 from seamline.pipelines.merge.instants import seconds_of, to_instants
 from seamline.pipelines.merge.options import MergeOptions
@@ -101,7 +101,7 @@ class RecordReader:
     def _times_alike(self, log: Log, blocks: Blocks, lines: Spans) -> tuple[Bytes, Ints]:
         assert log.style
         tops = np.cumsum(blocks.lines) - blocks.lines
-        known = Known(tops + blocks.above, seconds_of(blocks.first, log.shift))
+        known = SettledRows(tops + blocks.above, seconds_of(blocks.first, log.shift))
         stamps = log.style.stamps(lines, known.rows)
         if not stamps.kinds[known.rows].all():  # the file has changed, which the caller reports
             return stamps.kinds, stamps.seconds

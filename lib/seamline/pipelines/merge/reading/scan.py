@@ -29,8 +29,8 @@ from seamline.pipelines.merge.reading.filters import levelled_among
 from seamline.pipelines.merge.reading.matching import Matcher
 from seamline.pipelines.merge.reading.years import (
     CLOCK_SKEW,
-    Stretch,
     Years,
+    YearStretch,
     likely_years,
     settle_years,
     stretches_of,
@@ -76,7 +76,7 @@ class SplitIndex:
     lines: int = 0
     kinds: Ints = field(default_factory=lambda: np.zeros(KINDS, np.int64))  # how many stamps are of each
     years: Years | None = None
-    stretches: list[Stretch] = field(default_factory=list)
+    stretches: list[YearStretch] = field(default_factory=list)
     sightings: list[Sighting] = field(default_factory=list)
     levelled: set[str] = field(default_factory=set)
     has_hole: bool = False

@@ -40,7 +40,7 @@ class Years(NamedTuple):
     def apply(self, stamps: Stamps, lines: Ints) -> None:
         _move(stamps.seconds, stamps.kinds, lines, self.lines, self.years, self.turn)
 
-    def agrees_with(self, other: "Years", stretches: list["Stretch"]) -> bool:
+    def agrees_with(self, other: "Years", stretches: list["YearStretch"]) -> bool:
         lines, places = np.array([(one.line, one.first) for one in stretches], np.int64).reshape(-1, 2).T
         return np.array_equal(self._of(lines, places), other._of(lines, places))
 
@@ -48,7 +48,7 @@ class Years(NamedTuple):
         return self.years[np.searchsorted(self.lines, lines, side="right") - 1] + (places < self.turn)
 
 
-class Stretch(NamedTuple):
+class YearStretch(NamedTuple):
     line: int
     first: int
     last: int
@@ -64,13 +64,13 @@ def likely_years(first_stamp: int, year: int | None, latest: int) -> Years:
     return Years(np.zeros(1, np.int64), np.array([year], np.int64), turn)
 
 
-def stretches_of(stamps: Stamps, first_line: int) -> list[Stretch]:
-    table = ints((len(stamps.kinds), len(Stretch._fields)))
+def stretches_of(stamps: Stamps, first_line: int) -> list[YearStretch]:
+    table = ints((len(stamps.kinds), len(YearStretch._fields)))
     count = _find_stretches(stamps.seconds, stamps.kinds, first_line, table)
-    return list(map(Stretch._make, table[:count].tolist()))
+    return list(map(YearStretch._make, table[:count].tolist()))
 
 
-def settle_years(stretches: list[Stretch], year: int | None, latest: int, name: str) -> Years:
+def settle_years(stretches: list[YearStretch], year: int | None, latest: int, name: str) -> Years:
     """`year` is the first line's, if it is known. Otherwise the file ends no later than `latest`."""
     steps, is_stray = _years_apart(stretches, None if year else _place_of(latest - CLOCK_SKEW))
     witnessed = [row for row, one in enumerate(stretches) if one.witness != _NO_WITNESS]
@@ -92,7 +92,7 @@ def settle_years(stretches: list[Stretch], year: int | None, latest: int, name: 
     return Years(np.array([0] + [stretches[row].line for row in changes[1:]], np.int64), years[changes])
 
 
-def _years_apart(stretches: list[Stretch], modified: int | None) -> tuple[Ints, Array]:
+def _years_apart(stretches: list[YearStretch], modified: int | None) -> tuple[Ints, Array]:
     """Each stretch's year, counted from the first, and whether it is a stray that the others ignore."""
     steps, is_stray = np.zeros(len(stretches), np.int64), np.zeros(len(stretches), np.bool_)
     boots = next((row for row, one in enumerate(stretches) if one.highest >= HOUR), 0)
@@ -111,7 +111,7 @@ def _years_apart(stretches: list[Stretch], modified: int | None) -> tuple[Ints, 
     return steps, is_stray
 
 
-def _strays_from(coming: list[Stretch], trusted: int, modified: int | None) -> int:
+def _strays_from(coming: list[YearStretch], trusted: int, modified: int | None) -> int:
     """How many stretches leave the time so far for a short visit elsewhere, as a clock does that is unset."""
     away = _ahead(trusted, coming[0].first)
     if away <= _SHORT_VISIT + DAY:
@@ -142,7 +142,7 @@ def _latest_year(place: int, latest: int) -> int:
     return next(year for year in range(year, 0, -1) if _instant(year, place) <= latest)
 
 
-def _nearest_year(stretch: Stretch) -> int:
+def _nearest_year(stretch: YearStretch) -> int:
     return _latest_year(stretch.first, stretch.witness + YEAR // 2)
 
 

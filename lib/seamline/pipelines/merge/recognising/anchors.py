@@ -32,7 +32,7 @@ _SPARSE = 8  # lines that are this much smaller than their buffer are copied out
 
 
 @dataclass(frozen=True)
-class Prefix:
+class PrefixAnchor:
     """The stamp follows an opener such as `[`, a level, `count` words, the `count`th mark, or a key."""
 
     way: int = OPENER
@@ -61,7 +61,7 @@ class Prefix:
 
 
 @dataclass(frozen=True)
-class Cell:
+class CellAnchor:
     """The stamp is a cell, or with `runs_on` begins in one, as when date and time have a column each."""
 
     delimiter: int
@@ -108,7 +108,7 @@ class Pair:
 class Joined:
     """The date, the time and perhaps the zone each have a field of their own."""
 
-    parts: tuple[Cell | JsonKey | Pair, ...]
+    parts: tuple[CellAnchor | JsonKey | Pair, ...]
 
     def locate(self, lines: Spans) -> Spans:
         space = repeated(b" ", lines.size)
@@ -131,7 +131,7 @@ class SlowHeader:
         follows_time = np.concatenate([[False], is_time])[:-1]
         headers = np.flatnonzero(is_time | (begins_with(lines, b"# User@Host: ") & ~follows_time))
         rows = np.flatnonzero(begins_with(lines, b"SET "))
-        values = Prefix(MARK, b"timestamp=", 1).locate(lines.take(rows))
+        values = PrefixAnchor(MARK, b"timestamp=", 1).locate(lines.take(rows))
         owners = np.searchsorted(headers, rows) - 1
         usable = np.flatnonzero((values.starts < values.ends) & (owners >= 0))
         owners, firsts = np.unique(owners[usable], return_index=True)
@@ -143,7 +143,7 @@ class SlowHeader:
         return "after 'SET timestamp='" if self.by_set else "after '# Time:'"
 
 
-Anchor = Prefix | Cell | JsonKey | Pair | Joined | SlowHeader
+Anchor = PrefixAnchor | CellAnchor | JsonKey | Pair | Joined | SlowHeader
 
 
 def begins_with(lines: Spans, text: bytes) -> Array:
@@ -162,4 +162,4 @@ def home_of(anchor: Anchor) -> Anchor:
 
 def is_field(anchor: Anchor) -> bool:
     """Whether the anchor knows where the stamp ends."""
-    return isinstance(anchor, JsonKey | Pair) or (isinstance(anchor, Cell) and not anchor.runs_on)
+    return isinstance(anchor, JsonKey | Pair) or (isinstance(anchor, CellAnchor) and not anchor.runs_on)

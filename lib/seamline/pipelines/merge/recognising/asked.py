@@ -5,7 +5,14 @@ from dataclasses import dataclass
 
 from seamline.errors import UsageError
 from seamline.parse.layouts import SPELLINGS, Rivals, compile_layout, rivals_among
-from seamline.pipelines.merge.recognising.anchors import Anchor, Cell, JsonKey, Pair, Prefix, home_of
+from seamline.pipelines.merge.recognising.anchors import (
+    Anchor,
+    CellAnchor,
+    JsonKey,
+    Pair,
+    PrefixAnchor,
+    home_of,
+)
 from seamline.pipelines.merge.recognising.prefixes import KEY
 
 RECENT_EPOCH, ANY_EPOCH = ("%#s",), ("%s",)
@@ -59,6 +66,6 @@ class Asked:
 
     def allows(self, anchor: Anchor) -> bool:
         home = home_of(anchor)
-        is_pair = isinstance(home, Pair) or (isinstance(home, Prefix) and home.way == KEY)
-        kinds = {JSON: isinstance(home, JsonKey), CSV: isinstance(home, Cell), LOGFMT: is_pair}
-        return (kinds | {TEXT: isinstance(home, Prefix)}).get(self.input_format or "", True)
+        is_pair = isinstance(home, Pair) or (isinstance(home, PrefixAnchor) and home.way == KEY)
+        kinds = {JSON: isinstance(home, JsonKey), CSV: isinstance(home, CellAnchor), LOGFMT: is_pair}
+        return (kinds | {TEXT: isinstance(home, PrefixAnchor)}).get(self.input_format or "", True)

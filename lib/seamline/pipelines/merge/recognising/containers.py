@@ -13,9 +13,9 @@ from seamline.parse.envelopes.lead import skip_colours
 from seamline.parse.envelopes.peeling import Wrapping, peel
 from seamline.parse.stamp_parts import skip_spaces
 from seamline.parse.stamps import Stamps
-from seamline.pipelines.merge.recognising.anchors import Prefix
+from seamline.pipelines.merge.recognising.anchors import PrefixAnchor
 from seamline.pipelines.merge.recognising.level_words import read_level
-from seamline.pipelines.merge.recognising.readings import Reading, fill
+from seamline.pipelines.merge.recognising.readings import StampReading, fill
 from seamline.pipelines.merge.recognising.strays import look_out, suspects
 
 # What a message looks like: the start of a record, a line of a stack trace, or neither.
@@ -47,7 +47,7 @@ class _Lines(NamedTuple):
 @dataclass(frozen=True)
 class Container:
     wrapping: Wrapping
-    inner: tuple[Reading, ...]  # how the program stamps its own messages
+    inner: tuple[StampReading, ...]  # how the program stamps its own messages
 
     def __str__(self) -> str:
         return " and ".join(envelope.name for envelope in self.wrapping)
@@ -56,8 +56,8 @@ class Container:
         size = messages.size
         stamps = Stamps(np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.uint8))
         fill(stamps, messages, np.arange(size), self.inner)
-        rows = suspects(messages, stamps.kinds, Prefix())
-        for found, _ in look_out(messages.take(rows), Prefix()):
+        rows = suspects(messages, stamps.kinds, PrefixAnchor())
+        for found, _ in look_out(messages.take(rows), PrefixAnchor()):
             stamps.kinds[rows[found]] = 1
         shapes = np.empty(size, np.uint8)
         _find_shapes(*messages, stamps.kinds, shapes)

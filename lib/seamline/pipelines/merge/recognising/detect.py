@@ -19,7 +19,7 @@ from seamline.pipelines.merge.recognising.containers import STAMPED, TRACE, Cont
 from seamline.pipelines.merge.recognising.named import Standing
 from seamline.pipelines.merge.recognising.proofs import Candidate, prove
 from seamline.pipelines.merge.recognising.proposals import ANY_LEVEL
-from seamline.pipelines.merge.recognising.readings import Fraction, Reading
+from seamline.pipelines.merge.recognising.readings import Fraction, StampReading
 from seamline.pipelines.merge.recognising.style import Style
 from seamline.sources.files import Source
 from seamline.sources.splits import MAX_LINE, Split
@@ -67,11 +67,11 @@ def _known_kind(sample: bytes, lines: Spans, asked: Asked) -> Style | None:
     if sample.startswith(b"{") and asked.may_be(KEPT):
         keys = values_of(lines.item(0).decode(errors="replace"))
         if all((column,) in keys for column in KEPT_COLUMNS):
-            return Style((Reading(JsonKey(("time",)), layouts_of(DATED[0])[0]),), is_kept=True)
+            return Style((StampReading(JsonKey(("time",)), layouts_of(DATED[0])[0]),), is_kept=True)
     header = b"# User@Host: " in sample and asked.may_be(SLOW_LOG) and _SLOW_HEADER.search(sample)
     if header and (asked.input_format or not _DATED_START.search(sample, 0, header.start())):
-        by_time = Reading(SlowHeader(by_set=False), compile_layout("%FT%T%z"))
-        style = Style((by_time, Reading(SlowHeader(by_set=True), compile_layout("%s"))))
+        by_time = StampReading(SlowHeader(by_set=False), compile_layout("%FT%T%z"))
+        style = Style((by_time, StampReading(SlowHeader(by_set=True), compile_layout("%s"))))
         return style if style.stamps(lines).kinds.any() else None
     return None
 
@@ -92,7 +92,7 @@ def _container(sample: bytes, lines: Spans, asked: Asked) -> Container | None:
     wrapping = wrapping[: wrapping.index(runtime) + 1]
     messages = peel(lines, wrapping).payload
     inner = [
-        Reading(one.proposal.anchor, layout)
+        StampReading(one.proposal.anchor, layout)
         for one in prove(messages, Asked(input_format="text"), "")
         if one.standing is Standing.LINE_START or 2 * len(one.rows) > lines.size
         for layout in layouts_of(one.rivals)
@@ -103,11 +103,11 @@ def _container(sample: bytes, lines: Spans, asked: Asked) -> Container | None:
     return container
 
 
-def _reading(source: Source, lines: Spans, proven: Candidate) -> Reading:
+def _reading(source: Source, lines: Spans, proven: Candidate) -> StampReading:
     anchor = proven.proposal.anchor
     spans = anchor.locate(lines).take(proven.rows)
     layouts = layouts_of(proven.rivals) if is_field(anchor) else _narrowed(spans, proven.rivals)
-    return Reading(anchor, _tell_apart(source, anchor, layouts, spans), _fraction(lines, proven))
+    return StampReading(anchor, _tell_apart(source, anchor, layouts, spans), _fraction(lines, proven))
 
 
 def _fraction(lines: Spans, proven: Candidate) -> Fraction | None:

@@ -8,7 +8,7 @@ from seamline.kernels.text import Bytes, Spans
 from seamline.parse.envelopes.peeling import peel
 from seamline.parse.head import cells_of
 from seamline.parse.names import plain_name
-from seamline.pipelines.merge.recognising.anchors import Cell
+from seamline.pipelines.merge.recognising.anchors import CellAnchor
 from seamline.pipelines.merge.recognising.level_words import INFO, find_levels
 from seamline.pipelines.merge.recognising.style import Style
 
@@ -23,7 +23,7 @@ class LevelPlace:
 
     reach: int = 0
     soft: bool = False
-    column: Cell | None = None
+    column: CellAnchor | None = None
 
     def levels(self, lines: Spans, style: Style) -> Bytes:
         """Of the stamped lines of some records."""
@@ -68,11 +68,11 @@ def _are_levels(found: Bytes) -> bool:
     return bool((found <= INFO).any()) or len(found) >= _MANY_RECORDS
 
 
-def _named_column(above: Spans, style: Style) -> Cell | None:
+def _named_column(above: Spans, style: Style) -> CellAnchor | None:
     if delimiter := style.delimiter:
         for row in range(min(above.size, _MOST_TITLE_LINES)):
             names = cells_of(above.item(row).decode(errors="replace").rstrip(), chr(delimiter))
             for column, name in enumerate(names):
                 if plain_name(name) in _COLUMN_NAMES:
-                    return Cell(delimiter, column)
+                    return CellAnchor(delimiter, column)
     return None

@@ -9,7 +9,7 @@ from seamline.fields import TIME_NAMES
 from seamline.parse.head import values_of
 from seamline.parse.layouts import Rivals
 from seamline.parse.names import plain_name
-from seamline.pipelines.merge.recognising.anchors import Anchor, Cell, Joined, JsonKey, Pair
+from seamline.pipelines.merge.recognising.anchors import Anchor, CellAnchor, Joined, JsonKey, Pair
 from seamline.pipelines.merge.recognising.asked import Asked
 from seamline.pipelines.merge.recognising.readings import Fraction
 from seamline.pipelines.merge.recognising.strays import is_bare
@@ -48,7 +48,7 @@ class Standing(IntEnum):
 
 class Field(NamedTuple):
     path: tuple[str, ...]
-    anchor: Cell | JsonKey | Pair
+    anchor: CellAnchor | JsonKey | Pair
     value: str
 
     @property
@@ -63,7 +63,7 @@ class Beside(NamedTuple):
     is_doubtful: bool  # as `ms` may be a duration
 
 
-class Proposal(NamedTuple):
+class StampProposal(NamedTuple):
     anchor: Anchor
     table: Sequence[Rivals]
     standing: Standing
@@ -95,14 +95,14 @@ def pairs_of(line: bytes) -> list[Field]:
     ]
 
 
-def from_json(line: bytes, asked: Asked) -> Iterator[Proposal]:
+def from_json(line: bytes, asked: Asked) -> Iterator[StampProposal]:
     values = list(values_of(line.decode(errors="replace")).items())[:_MOST_KEYS]
     fields = [Field(path, JsonKey(path), str(value)) for path, value in values]
     if wanted := asked.time_field:
         exact = [field for field in fields if field.name == wanted]
         for field in exact or [field for field in fields if plain_name(field.name) == plain_name(wanted)]:
             beside = fraction_beside(field, fields)
-            yield Proposal(field.anchor, asked.named_table, Standing.NAMED_KEY, field.name, beside)
+            yield StampProposal(field.anchor, asked.named_table, Standing.NAMED_KEY, field.name, beside)
         yield from from_two_fields(fields, asked, Standing.NAMED_KEY)
         return
     for field in fields:
@@ -114,13 +114,13 @@ def from_json(line: bytes, asked: Asked) -> Iterator[Proposal]:
                 table, standing = asked.table, Standing.HINTED_KEY
             else:
                 table, standing = [rivals for rivals in asked.table if not is_bare(rivals)], Standing.ANY_KEY
-            yield Proposal(
+            yield StampProposal(
                 field.anchor, asked.table if asked.time_format else table, standing, field.name, beside
             )
     yield from from_two_fields(fields, asked, Standing.NAMED_KEY)
 
 
-def from_two_fields(fields: Sequence[Field], asked: Asked, standing: Standing) -> Iterator[Proposal]:
+def from_two_fields(fields: Sequence[Field], asked: Asked, standing: Standing) -> Iterator[StampProposal]:
     """A date alone in one field, and a time alone in another."""
     by_rank = sorted(fields, key=lambda field: rank_of(field.name))
     date = next((field for field in by_rank if _DATE.fullmatch(field.value)), None)
@@ -129,7 +129,9 @@ def from_two_fields(fields: Sequence[Field], asked: Asked, standing: Standing) -
         zones = [field.anchor for field in fields if plain_name(field.name) in _ZONE_NAMES]
         is_named = standing is Standing.NAMED_COLUMN or rank_of(time.name) < TWO_FIELDS
         anchor, beside = Joined((date.anchor, time.anchor, *zones[:1])), fraction_beside(time, fields)
-        yield Proposal(anchor, asked.table, standing if is_named else Standing.ANY_KEY, time.name, beside)
+        yield StampProposal(
+            anchor, asked.table, standing if is_named else Standing.ANY_KEY, time.name, beside
+        )
 
 
 def fraction_beside(time: Field, fields: Sequence[Field]) -> Beside | None:

@@ -15,9 +15,9 @@ from seamline.kernels.text import HASH, Ints, Spans
 from seamline.parse.layouts import Rivals, layouts_of
 from seamline.parse.stamp_parts import DAY, KIND, YEARLESS, ZONELESS
 from seamline.parse.stamps import Stamps, parse_stamps
-from seamline.pipelines.merge.recognising.anchors import Joined, JsonKey, Prefix, home_of, is_field
+from seamline.pipelines.merge.recognising.anchors import Joined, JsonKey, PrefixAnchor, home_of, is_field
 from seamline.pipelines.merge.recognising.asked import ANY_EPOCH, RECENT_EPOCH, Asked
-from seamline.pipelines.merge.recognising.named import TWO_FIELDS, Proposal, Standing
+from seamline.pipelines.merge.recognising.named import TWO_FIELDS, StampProposal, Standing
 from seamline.pipelines.merge.recognising.proposals import propose
 from seamline.pipelines.merge.recognising.readings import YEAR, are_near
 from seamline.pipelines.merge.recognising.strays import is_bare
@@ -29,7 +29,7 @@ _MOST_READINGS = 4
 
 
 class Candidate(NamedTuple):
-    proposal: Proposal
+    proposal: StampProposal
     rivals: Rivals
     rows: Ints  # of the sample, that it finds stamped
     stamps: Stamps  # of the whole sample, by the rival that reads most
@@ -94,7 +94,7 @@ def _leaves_no_room(candidate: Candidate, lines: int) -> bool:
     return len(candidate.rows) == lines or (is_at_start and 2 * len(candidate.rows) >= lines > 2)
 
 
-def _read(lines: Spans, proposal: Proposal, is_exact: bool) -> Iterator[Candidate]:
+def _read(lines: Spans, proposal: StampProposal, is_exact: bool) -> Iterator[Candidate]:
     spans = proposal.anchor.locate(lines)
     for rivals in dict.fromkeys(proposal.table):
         read = [parse_stamps(spans, layout, is_field(proposal.anchor)) for layout in layouts_of(rivals)]
@@ -110,17 +110,17 @@ def _read(lines: Spans, proposal: Proposal, is_exact: bool) -> Iterator[Candidat
                 return
 
 
-def _is_indented(proposal: Proposal) -> bool:
-    return isinstance(proposal.anchor, Prefix) and proposal.anchor.indented
+def _is_indented(proposal: StampProposal) -> bool:
+    return isinstance(proposal.anchor, PrefixAnchor) and proposal.anchor.indented
 
 
-def _is_a_habit(proposal: Proposal, rivals: Rivals, rows: Ints, stamps: Stamps, sample: Spans) -> bool:
+def _is_a_habit(proposal: StampProposal, rivals: Rivals, rows: Ints, stamps: Stamps, sample: Spans) -> bool:
     """Whether dates in the middle of lines are stamps, and no accident of some other kind of text."""
     if proposal.standing is not Standing.MID_LINE:
         return True
     lines = int(np.count_nonzero(sample.data[sample.starts] != HASH))
     if rivals == RECENT_EPOCH:
-        is_audit = isinstance(proposal.anchor, Prefix) and proposal.anchor.text == b"("
+        is_audit = isinstance(proposal.anchor, PrefixAnchor) and proposal.anchor.text == b"("
         keeps_time = len(rows) > 1 and np.median(np.abs(np.diff(stamps.seconds[rows]))) < YEAR
         return bool(is_audit or keeps_time) and 2 * len(rows) >= lines
     if _is_indented(proposal):
@@ -161,7 +161,7 @@ def _stands_beside(other: Candidate, own: Candidate) -> bool:
     if own.standing is Standing.NAMED_COLUMN or other.proposal.anchor == own.proposal.anchor:
         return own.standing is not Standing.NAMED_COLUMN and share > 1 and other.is_near(own)
     if other.standing is Standing.LINE_START:
-        is_levelled = isinstance(anchor, Prefix) and anchor.levelled
+        is_levelled = isinstance(anchor, PrefixAnchor) and anchor.levelled
         is_sure = not (is_levelled or is_bare(other.rivals))
         return (share > 1 or is_levelled) and (is_sure or other.is_near(own))
     if other.standing is Standing.NAMED_KEY:

@@ -30,7 +30,7 @@ class Fraction(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reading:
+class StampReading:
     anchor: Anchor
     layout: Layout
     fraction: Fraction | None = None
@@ -47,7 +47,7 @@ class Reading:
         return stamps
 
 
-def fill(stamps: Stamps, lines: Spans, rows: Ints, readings: Sequence[Reading]) -> None:
+def fill(stamps: Stamps, lines: Spans, rows: Ints, readings: Sequence[StampReading]) -> None:
     """Give each of some unstamped rows the first reading that finds a stamp in it."""
     for reading in readings:
         if not len(rows):

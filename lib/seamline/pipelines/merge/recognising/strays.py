@@ -43,10 +43,10 @@ from seamline.parse.stamp_parts import DAY
 from seamline.parse.stamps import Layout, parse_stamps
 from seamline.pipelines.merge.recognising.anchors import (
     Anchor,
-    Cell,
+    CellAnchor,
     Joined,
     JsonKey,
-    Prefix,
+    PrefixAnchor,
     home_of,
     is_field,
 )
@@ -59,7 +59,7 @@ from seamline.pipelines.merge.recognising.prefixes import (
     WORDS,
     after_label,
 )
-from seamline.pipelines.merge.recognising.readings import Reading, are_near
+from seamline.pipelines.merge.recognising.readings import StampReading, are_near
 
 _EPOCH = ("%#s",)
 _WITH_SECONDS = ANY_TIME.replace("%#S", ":%S")
@@ -97,23 +97,27 @@ def _strays(anchor: Anchor, table: Iterable[Rivals], is_doubtful: bool = False) 
 
 
 def _is_keyed(anchor: Anchor) -> bool:
-    return isinstance(anchor, Cell | JsonKey | Joined) or (isinstance(anchor, Prefix) and anchor.way == KEY)
+    return isinstance(anchor, CellAnchor | JsonKey | Joined) or (
+        isinstance(anchor, PrefixAnchor) and anchor.way == KEY
+    )
 
 
 @functools.lru_cache(256)
 def strays_beside(own: Anchor) -> list[Stray]:
     """A field may change its layout. Outside tables, any other log's lines may also turn up."""
     strays = list(_strays(own, [*DATED, _EPOCH])) if _is_keyed(own) else []
-    if isinstance(home_of(own), Cell):
+    if isinstance(home_of(own), CellAnchor):
         return strays
-    strays += _strays(Prefix(ANY_OPENER), rivals_among(SPELLINGS))
-    strays += _strays(Prefix(GLOG_LETTER), [(one.pattern,) for one in SPELLINGS if one.name == "glog"])
-    if isinstance(own, Prefix) and own.count and not _is_keyed(own):
+    strays += _strays(PrefixAnchor(ANY_OPENER), rivals_among(SPELLINGS))
+    strays += _strays(PrefixAnchor(GLOG_LETTER), [(one.pattern,) for one in SPELLINGS if one.name == "glog"])
+    if isinstance(own, PrefixAnchor) and own.count and not _is_keyed(own):
         strays += _strays(own, DATED, is_doubtful=True)
-    strays += _strays(Prefix(LEVEL), DATED, is_doubtful=True)
+    strays += _strays(PrefixAnchor(LEVEL), DATED, is_doubtful=True)
     for words in (1, 2, 3):  # an access log's client, its user, and a container's name
-        strays += _strays(Prefix(WORDS, count=words), [('%d/%b/%Y:{}] "',)], is_doubtful=True)
-    keys: list[Anchor] = [Prefix(OPENER, key) for key in (b'time="', b"time=", b'timestamp="', b"ts=", b"t=")]
+        strays += _strays(PrefixAnchor(WORDS, count=words), [('%d/%b/%Y:{}] "',)], is_doubtful=True)
+    keys: list[Anchor] = [
+        PrefixAnchor(OPENER, key) for key in (b'time="', b"time=", b'timestamp="', b"ts=", b"t=")
+    ]
     keys += [JsonKey((key,)) for key in ("@timestamp", "timestamp", "time", "ts", "t")]
     return strays + [stray for key in keys for stray in _strays(key, [DATED[0], _EPOCH], is_doubtful=True)]
 
@@ -176,7 +180,7 @@ def summed(sightings: Iterable[Sighting]) -> list[Sighting]:
 
 def readings_for(
     sightings: Iterable[Sighting], own: Anchor, span: tuple[int, int], name: str
-) -> list[Reading]:
+) -> list[StampReading]:
     """`span` is that of the file's own stamps, in seconds."""
     by_stray: defaultdict[int, list[Sighting]] = defaultdict(list)
     for seen in summed(sightings):
@@ -188,7 +192,7 @@ def readings_for(
             rivals = [seen for seen in rivals if seen.span[0] <= window[1] and seen.span[1] >= window[0]]
         if rivals:
             layout = _proven(sorted(rivals, key=lambda seen: layouts.index(seen.layout)), span, name)
-            readings.append(Reading(anchor, layout, window=window if is_doubtful else None))
+            readings.append(StampReading(anchor, layout, window=window if is_doubtful else None))
     return readings
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from seamline.kernels.text import Ints, Spans
 from seamline.parse.stamps import Stamps
-from seamline.pipelines.merge.recognising.anchors import Cell, SlowHeader, home_of
+from seamline.pipelines.merge.recognising.anchors import CellAnchor, SlowHeader, home_of
 from seamline.pipelines.merge.recognising.containers import Container
-from seamline.pipelines.merge.recognising.readings import Reading, fill
+from seamline.pipelines.merge.recognising.readings import StampReading, fill
 from seamline.pipelines.merge.recognising.strays import suspects
 
 _NO_ROWS = np.empty(0, np.int64)
@@ -18,13 +18,13 @@ _NO_ROWS = np.empty(0, np.int64)
 class Style:
     """A line is stamped by the first reading that finds a stamp in it."""
 
-    readings: tuple[Reading, ...]
-    strays: tuple[Reading, ...] = ()  # of lines that the first pass came across
+    readings: tuple[StampReading, ...]
+    strays: tuple[StampReading, ...] = ()  # of lines that the first pass came across
     container: Container | None = None
     is_kept: bool = False  # whether its lines are the rows of an earlier merge
 
     @property
-    def own(self) -> Reading:
+    def own(self) -> StampReading:
         return self.readings[0]
 
     @property
@@ -40,7 +40,7 @@ class Style:
     def delimiter(self) -> int | None:
         """Of its columns, if it is a table."""
         home = home_of(self.own.anchor)
-        return home.delimiter if isinstance(home, Cell) else None
+        return home.delimiter if isinstance(home, CellAnchor) else None
 
     def line_stamps(self, lines: Spans) -> Stamps:
         stamps = self.own.stamps(lines)

@@ -14,7 +14,7 @@ from seamline.pipelines.merge.blocks import Log
 from seamline.pipelines.merge.instants import instant_text, to_instants
 from seamline.pipelines.merge.options import LEVELS, MergeOptions, is_named
 from seamline.pipelines.merge.reading.filters import levels_of
-from seamline.pipelines.merge.recognising.readings import Reading
+from seamline.pipelines.merge.recognising.readings import StampReading
 
 _SAMPLE = 256 * 1024
 
@@ -69,7 +69,7 @@ def explain(log: Log) -> str:
     return f"{log.source.name}: {'; '.join(filter(None, facts))}{_example(log, lines)}"
 
 
-def _described(reading: Reading, lines: Spans) -> str:
+def _described(reading: StampReading, lines: Spans) -> str:
     examples = reading.anchor.locate(lines).take(reading.stamps(lines).kinds != 0)
     layout = spelled(reading.layout, examples.item(0)[:40] if examples.size else b"2024-03-13 15:04:05")
     fraction = f" with its fraction {reading.fraction.anchor}" if reading.fraction else ""

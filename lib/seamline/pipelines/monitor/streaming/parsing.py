@@ -36,7 +36,7 @@ class Arrival(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rows:
+class RowStream:
     """A stream of lines, or of hits in columns."""
 
     reading: Reading
@@ -44,7 +44,7 @@ class Rows:
     lanes: Sequence[str]
 
     @classmethod
-    def of(cls, stream: nw.LazyFrame[Any], reading: Reading) -> "Rows":
+    def of(cls, stream: nw.LazyFrame[Any], reading: Reading) -> "RowStream":
         schema = stream.collect_schema()
         lanes = _PARTITION if set(_PARTITION) <= set(schema) else ()
         return cls(reading, plan_table(schema, STREAM, reading), lanes)
@@ -80,7 +80,7 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Files:
+class FileStream:
     """A stream of the URIs of files, each of which a task reads as the in-process monitor would."""
 
     reading: Reading

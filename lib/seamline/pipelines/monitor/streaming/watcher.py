@@ -11,9 +11,9 @@ import numpy as np
 from seamline.engines.spark.engine import SparkEngine
 from seamline.engines.spark.streams import MicroBatch, MicroBatches
 from seamline.errors import notes
-from seamline.pipelines.monitor.checkpoint import Checkpoint, Progress
+from seamline.pipelines.monitor.checkpoint import Checkpoint, StreamPlace
 from seamline.pipelines.monitor.clock import NEVER, InputClock
-from seamline.pipelines.monitor.streaming.parsing import Arrival, Files, Rows
+from seamline.pipelines.monitor.streaming.parsing import Arrival, FileStream, RowStream
 from seamline.pipelines.monitor.streaming.rounds import WHOLE, in_rounds
 from seamline.pipelines.monitor.watching import Watching
 from seamline.pipelines.traffic.reading.candidates import joined_hits
@@ -27,7 +27,7 @@ _REMEMBERED_REMARKS = 1000
 @dataclass(kw_only=True)
 class StreamWatcher(Watching):
     batches: MicroBatches
-    source: Rows | Files
+    source: RowStream | FileStream
     checkpoint: Checkpoint
     clocks: dict[str, InputClock] = field(default_factory=dict)
     formats: dict[str, Learnt] = field(default_factory=dict)
@@ -75,7 +75,7 @@ class StreamWatcher(Watching):
                 self._count(arrivals)
                 self._advance(lanes, is_held=not lanes)
                 if since != WHOLE:
-                    self.checkpoint.progress = Progress(batch.query, batch.number, until)
+                    self.checkpoint.progress = StreamPlace(batch.query, batch.number, until)
                 yield None
         self.batches.confirm()
 

@@ -13,7 +13,7 @@ from seamline.errors import SeamlineError
 from seamline.kernels import points
 from seamline.kernels.compiled import inline, kernel
 from seamline.kernels.text import Array, Ints
-from seamline.pipelines.ranges.cover.tree import Prefixes, Tree, grow, prune
+from seamline.pipelines.ranges.cover.tree import CidrBlocks, Tree, grow, prune
 from seamline.pipelines.ranges.model import Ranges
 from seamline.pipelines.ranges.rendering.cidr import cidr_blocks
 
@@ -27,7 +27,7 @@ def cover(result: Sequence[Ranges], barred: Sequence[Ranges], most: int) -> list
     """
     if not result:
         return []
-    blocks = Prefixes(*map(np.concatenate, zip(*map(_prefixes, result), strict=True)))
+    blocks = CidrBlocks(*map(np.concatenate, zip(*map(_prefixes, result), strict=True)))
     if len(blocks.hosts) > most:
         tree = grow(blocks, barred)
         if (fewest := len(prune(tree, np.isfinite(tree.added)).hosts)) > most:
@@ -42,10 +42,10 @@ def cover(result: Sequence[Ranges], barred: Sequence[Ranges], most: int) -> list
     return [blocks.ranges(ranges.family) for ranges in result]
 
 
-def _prefixes(ranges: Ranges) -> Prefixes:
+def _prefixes(ranges: Ranges) -> CidrBlocks:
     addresses, lengths, _ = cidr_blocks(ranges)
     family = np.full(len(lengths), ranges.family)
-    return Prefixes(family, *points.high_and_low(addresses), points.BITS[ranges.family] - lengths)
+    return CidrBlocks(family, *points.high_and_low(addresses), points.BITS[ranges.family] - lengths)
 
 
 class _Prices(NamedTuple):

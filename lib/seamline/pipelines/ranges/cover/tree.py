@@ -15,7 +15,7 @@ from seamline.pipelines.ranges.model import Ranges
 _ABOVE_FAMILIES = 129  # the host bits of the fork between IPv4 and IPv6, which is no block
 
 
-class Prefixes(NamedTuple):
+class CidrBlocks(NamedTuple):
     """Blocks in address order, IPv4 first. The bits of `high` and `low` below `hosts` do not count."""
 
     family: Ints
@@ -23,8 +23,8 @@ class Prefixes(NamedTuple):
     low: Ints
     hosts: Ints
 
-    def take(self, rows: Array) -> "Prefixes":
-        return Prefixes(*(column[rows] for column in self))
+    def take(self, rows: Array) -> "CidrBlocks":
+        return CidrBlocks(*(column[rows] for column in self))
 
     def ranges(self, family: int) -> Ranges:
         own = self.take(self.family == family)
@@ -38,7 +38,7 @@ class Prefixes(NamedTuple):
 class Tree(NamedTuple):
     """The leaves come first. Then come the forks, each after its children, and so the root is last."""
 
-    blocks: Prefixes
+    blocks: CidrBlocks
     left: Ints
     right: Ints
     parent: Ints  # -1 for the root
@@ -51,14 +51,14 @@ class Tree(NamedTuple):
         return int(self.leaves[-1])
 
 
-def grow(leaves: Prefixes, barred: Sequence[Ranges]) -> Tree:
+def grow(leaves: CidrBlocks, barred: Sequence[Ranges]) -> Tree:
     """`barred` has at most one sorted, disjoint `Ranges` for each family."""
     count = len(leaves.hosts)
     hosts = ints(count - 1)
     _fork_hosts(leaves, hosts)
     gaps = np.argsort(hosts, kind="stable")  # each fork lies between two neighbouring leaves
     forks = leaves.take(gaps)._replace(hosts=hosts[gaps])
-    blocks = Prefixes(*(np.concatenate(pair) for pair in zip(leaves, forks, strict=True)))
+    blocks = CidrBlocks(*(np.concatenate(pair) for pair in zip(leaves, forks, strict=True)))
     added = np.concatenate([np.zeros(count), np.where(_is_barred(forks, barred), np.inf, 0)])
     left, right, parent, first_leaf, below = np.full((5, len(added)), -1)
     tree = Tree(blocks, left, right, parent, first_leaf, below, added)
@@ -66,7 +66,7 @@ def grow(leaves: Prefixes, barred: Sequence[Ranges]) -> Tree:
     return tree
 
 
-def prune(tree: Tree, is_whole: Array) -> Prefixes:
+def prune(tree: Tree, is_whole: Array) -> CidrBlocks:
     """The blocks that remain when the marked nodes stand for all below them."""
     is_whole = is_whole | (tree.leaves == 1)
     nodes = np.flatnonzero(is_whole)[::-1]
@@ -75,7 +75,7 @@ def prune(tree: Tree, is_whole: Array) -> Prefixes:
     return tree.blocks.take(nodes[tree.first_leaf[nodes] >= np.append(0, reach[:-1])])
 
 
-def _is_barred(forks: Prefixes, barred: Sequence[Ranges]) -> Array:
+def _is_barred(forks: CidrBlocks, barred: Sequence[Ranges]) -> Array:
     is_barred: Array = forks.hosts == _ABOVE_FAMILIES
     for ranges in barred:
         own = (forks.family == ranges.family) & (forks.hosts != _ABOVE_FAMILIES)
@@ -86,7 +86,7 @@ def _is_barred(forks: Prefixes, barred: Sequence[Ranges]) -> Array:
 
 
 @kernel
-def _ends(blocks: Prefixes, ends: Ints) -> None:
+def _ends(blocks: CidrBlocks, ends: Ints) -> None:
     for row in range(len(blocks.hosts)):
         mask_high, mask_low = host_mask(blocks.hosts[row])
         ends[0, row], ends[1, row] = blocks.high[row] & ~mask_high, blocks.low[row] & ~mask_low
@@ -94,7 +94,7 @@ def _ends(blocks: Prefixes, ends: Ints) -> None:
 
 
 @kernel
-def _fork_hosts(leaves: Prefixes, hosts: Ints) -> None:
+def _fork_hosts(leaves: CidrBlocks, hosts: Ints) -> None:
     for gap in range(len(hosts)):
         high, low = leaves.high[gap] ^ leaves.high[gap + 1], leaves.low[gap] ^ leaves.low[gap + 1]
         differing = 128 - leading_zeros(high) if high else 64 - leading_zeros(low)

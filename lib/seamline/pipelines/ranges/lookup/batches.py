@@ -17,7 +17,7 @@ ADDRESS = "address"  # the one column of a plain list
 
 
 @dataclass(frozen=True)
-class Batch:
+class AddressRows:
     addresses: Addresses
     own: pl.DataFrame | pl.Series  # the user's columns, or lines of JSON as they were written
     added: Mapping[str, pl.Series] = field(default_factory=dict)
@@ -29,7 +29,7 @@ class Batch:
             sum(own.estimated_size() for own in tables)
         )
 
-    def adding(self, found: pl.DataFrame) -> "Batch":
+    def adding(self, found: pl.DataFrame) -> "AddressRows":
         return replace(self, added={**self.added, **found.to_dict()})
 
 
@@ -51,7 +51,7 @@ class AddressFile(ABC):
         """The columns that are known without reading the rows."""
 
     @abstractmethod
-    def read(self, split: Split) -> Iterator[Batch]: ...
+    def read(self, split: Split) -> Iterator[AddressRows]: ...
 
 
 def holds_addresses(cells: Sequence[str]) -> bool:

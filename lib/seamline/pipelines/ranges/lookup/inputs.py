@@ -7,7 +7,7 @@ import polars as pl
 
 from seamline.engines.base import Engine, Parts
 from seamline.errors import notes
-from seamline.pipelines.ranges.lookup.batches import ADDRESS, AddressFile, Batch, common_schema
+from seamline.pipelines.ranges.lookup.batches import ADDRESS, AddressFile, AddressRows, common_schema
 from seamline.pipelines.ranges.lookup.json_lines import JsonLines, storable, survey
 from seamline.pipelines.ranges.lookup.text import TextRows
 from seamline.pipelines.ranges.options import LookupOptions
@@ -20,7 +20,7 @@ _Task = list[tuple[Split, AddressFile]]
 
 
 class AddressTable(NamedTuple):
-    batches: Parts[Batch]  # in input order
+    batches: Parts[AddressRows]  # in input order
     schema: pl.Schema  # the columns of all the files
 
 
@@ -50,5 +50,5 @@ def _schemas(task: _Task) -> Iterator[pl.Schema]:
     return (survey(split) if isinstance(file, JsonLines) else file.schema() for split, file in task)
 
 
-def _read(task: _Task) -> Iterator[Batch]:
+def _read(task: _Task) -> Iterator[AddressRows]:
     return (batch for split, file in task for batch in file.read(split))

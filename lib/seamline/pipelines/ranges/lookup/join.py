@@ -18,7 +18,7 @@ from seamline.kernels.order import groups
 from seamline.kernels.text import Ints
 from seamline.pipelines.ranges.cuts import AddressCuts
 from seamline.pipelines.ranges.flatten import flatten_partitions
-from seamline.pipelines.ranges.lookup.batches import Batch
+from seamline.pipelines.ranges.lookup.batches import AddressRows
 from seamline.pipelines.ranges.model import LABEL
 from seamline.pipelines.ranges.networks import Networks
 from seamline.pipelines.ranges.reading.inputs import RangeLists
@@ -84,7 +84,7 @@ class RangeJoin:
             lists.engine, swept, cuts, attributes, attributes.finder(swept.collect()) if broadcast else None
         )
 
-    def over_batches(self, batches: Parts[Batch]) -> Parts[Batch]:
+    def over_batches(self, batches: Parts[AddressRows]) -> Parts[AddressRows]:
         """The same batches in the same order, with this table's columns added."""
         if find := self.find:
             return batches.map(lambda batch: batch.adding(find(batch.addresses)))
@@ -143,12 +143,12 @@ def _route(cuts: AddressCuts, column: pl.Series) -> pl.Series:
     return pl.Series(np.where(addresses.families > 0, _parts_of(cuts, addresses), anywhere))
 
 
-def _number(part: int, batches: Iterator[Batch]) -> Iterator[tuple[_Key, Any]]:
+def _number(part: int, batches: Iterator[AddressRows]) -> Iterator[tuple[_Key, Any]]:
     filled = (batch for batch in batches if len(batch.own))
     return (((part, place), batch) for place, batch in enumerate(filled))
 
 
-def _ask(cuts: AddressCuts, numbered: tuple[_Key, Batch]) -> Iterator[tuple[int, Any]]:
+def _ask(cuts: AddressCuts, numbered: tuple[_Key, AddressRows]) -> Iterator[tuple[int, Any]]:
     key, addresses = numbered[0], numbered[1].addresses
     parts = np.where(addresses.families > 0, _parts_of(cuts, addresses), sum(key) % len(cuts))
     for part, rows in groups(parts):
@@ -168,10 +168,10 @@ def _send_home(first_homes: Mapping[int, int], item: tuple[_Key, Any]) -> tuple[
     return first_homes[part] + place // _HOME_BATCHES, item
 
 
-def _reunite(_: int, arrivals: Iterator[tuple[_Key, Any]]) -> Iterator[Batch]:
+def _reunite(_: int, arrivals: Iterator[tuple[_Key, Any]]) -> Iterator[AddressRows]:
     batches, answers = {}, defaultdict(list)
     for key, item in arrivals:
-        if isinstance(item, Batch):
+        if isinstance(item, AddressRows):
             batches[key] = item
         else:
             answers[key].append(item)

@@ -31,7 +31,7 @@ from seamline.parse.json_values import json_values
 from seamline.pipelines.ranges.lookup.batches import (
     ADDRESS,
     AddressFile,
-    Batch,
+    AddressRows,
     address_column,
     common_schema,
     common_type,
@@ -71,13 +71,13 @@ class JsonLines(AddressFile):
     def schema(self) -> pl.Schema:
         return pl.Schema({} if self.keeps else {ADDRESS: pl.String})
 
-    def read(self, split: Split) -> Iterator[Batch]:
+    def read(self, split: Split) -> Iterator[AddressRows]:
         for lines, offset in _objects(split):
             (texts,), is_object = json_values(lines, [self.path])
             if not is_object.all():
                 raise _refusal(split.source, lines, offset, int(is_object.argmin()))
             own = to_column(lines) if self.keeps else to_column(trim(texts), ADDRESS).to_frame()
-            yield Batch(parse_addresses(texts, self.integers), own)
+            yield AddressRows(parse_addresses(texts, self.integers), own)
 
 
 def survey(split: Split) -> pl.Schema:

@@ -10,13 +10,13 @@ import polars as pl
 from seamline.destinations.base import Form, Output
 from seamline.destinations.encode import TIME_FORMAT, csv_rows, json_rows
 from seamline.engines.base import Parts
-from seamline.pipelines.ranges.lookup.batches import Batch
+from seamline.pipelines.ranges.lookup.batches import AddressRows
 from seamline.pipelines.ranges.lookup.json_lines import decoded
 
 LOOKUP, STRANGERS = "lookup", "not_addresses"
 
 
-def batches_output(batches: Parts[Batch], own: pl.Schema, added: pl.Schema) -> Output:
+def batches_output(batches: Parts[AddressRows], own: pl.Schema, added: pl.Schema) -> Output:
     rows, schema = partial(_rows, own, list(added)), pl.Schema({**own, **added})
     forms = _forms(rows, schema) | {"jsonl": Form(partial(_json_lines, rows, list(added)))}
     return Output(LOOKUP, batches, rows, lambda: schema, forms, _count)
@@ -34,11 +34,11 @@ def _forms(rows: Callable[[Any], pl.DataFrame], schema: pl.Schema) -> dict[str, 
     }
 
 
-def _count(batch: Batch) -> Mapping[str, int]:
+def _count(batch: AddressRows) -> Mapping[str, int]:
     return {STRANGERS: int(np.count_nonzero(batch.addresses.families == 0))}
 
 
-def _rows(own: pl.Schema, added: Sequence[str], batch: Batch) -> pl.DataFrame:
+def _rows(own: pl.Schema, added: Sequence[str], batch: AddressRows) -> pl.DataFrame:
     table = decoded(batch.own, own) if isinstance(batch.own, pl.Series) else batch.own
     columns = {name: _conformed(table, name, kind) for name, kind in own.items()}
     return pl.DataFrame(columns | {name: batch.added[name] for name in added})
@@ -54,7 +54,9 @@ def _conformed(table: pl.DataFrame, name: str, kind: pl.DataType) -> pl.Series:
     return (_as_text(column) if kind == pl.String else column).cast(kind)
 
 
-def _json_lines(rows: Callable[[Batch], pl.DataFrame], added: Sequence[str], batch: Batch) -> bytes:
+def _json_lines(
+    rows: Callable[[AddressRows], pl.DataFrame], added: Sequence[str], batch: AddressRows
+) -> bytes:
     """A line that came as JSON stays as it was written, and gains keys."""
     if isinstance(batch.own, pl.DataFrame):
         return json_rows(_writable(rows(batch), keeps_nested=True))

@@ -9,7 +9,7 @@ import pyarrow.parquet
 
 from seamline.errors import SeamlineError
 from seamline.kernels.columns import to_column
-from seamline.pipelines.ranges.lookup.batches import ADDRESS, AddressFile, Batch, address_column
+from seamline.pipelines.ranges.lookup.batches import ADDRESS, AddressFile, AddressRows, address_column
 from seamline.pipelines.ranges.reading.typed import as_addresses, column_addresses
 from seamline.sources.files import Source
 from seamline.sources.splits import Split
@@ -44,12 +44,12 @@ class ParquetRows(AddressFile):
     def schema(self) -> pl.Schema:
         return self.columns if self.keeps else pl.Schema({ADDRESS: pl.String})
 
-    def read(self, split: Split) -> Iterator[Batch]:
+    def read(self, split: Split) -> Iterator[AddressRows]:
         for table in self._tables(split):
             values = table.get_column(self.path[0])
             values = dict(_leaves(values))[self.path]
             own = table if self.keeps else to_column(as_addresses(values), ADDRESS).to_frame()
-            yield Batch(column_addresses(values), own)
+            yield AddressRows(column_addresses(values), own)
 
     def _tables(self, split: Split) -> Iterator[pl.DataFrame]:
         """The row groups are spaced evenly over the file's bytes, and a split has those that fall in it."""

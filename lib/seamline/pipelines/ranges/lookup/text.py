@@ -18,7 +18,7 @@ from seamline.parse.names import index_of
 from seamline.pipelines.ranges.lookup.batches import (
     ADDRESS,
     AddressFile,
-    Batch,
+    AddressRows,
     address_column,
     holds_addresses,
 )
@@ -35,7 +35,7 @@ from seamline.pipelines.ranges.recognising.columns import Columns
 from seamline.pipelines.ranges.recognising.head import FILLER, HOST_NAME, has_content
 from seamline.pipelines.ranges.recognising.shapes import Shape, list_shape, table_shape
 from seamline.pipelines.ranges.recognising.spellings import is_entry, is_range_name
-from seamline.pipelines.ranges.recognising.text_tables import Table, find_table
+from seamline.pipelines.ranges.recognising.text_tables import TextTable, find_table
 from seamline.pipelines.ranges.search import parse_addresses, trim
 from seamline.sources.files import Source
 from seamline.sources.splits import Split, line_at
@@ -88,13 +88,13 @@ class TextRows(AddressFile):
     def schema(self) -> pl.Schema:
         return pl.Schema(dict.fromkeys(self.names if self.keeps else [ADDRESS], pl.String))
 
-    def read(self, split: Split) -> Iterator[Batch]:
+    def read(self, split: Split) -> Iterator[AddressRows]:
         for rows in rows_of(split, self.shape):
             cells = self._table(split.source, rows) if self.shape.delimiter else self._list(rows.texts)
             addresses = cells[self.shape.columns.first]
             to_text = cell_column if self.shape.delimiter else to_column
             own = dict(zip(self.schema(), map(to_text, cells if self.keeps else [addresses]), strict=True))
-            yield Batch(parse_addresses(addresses, self.shape.grammar.integers), pl.DataFrame(own))
+            yield AddressRows(parse_addresses(addresses, self.shape.grammar.integers), pl.DataFrame(own))
 
     def _list(self, lines: Spans) -> list[Spans]:
         kept = _is_row(lines, lines, self.shape)
@@ -160,7 +160,7 @@ def _distinct(header: Sequence[str]) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _has_only_counts(table: Table) -> bool:
+def _has_only_counts(table: TextTable) -> bool:
     """Two unnamed columns of integers after a word are statuses and sizes, and no addresses."""
     columns = table.columns
     return bool(columns.integers and columns.first and columns.second and not table.header_line)

@@ -26,7 +26,7 @@ from seamline.pipelines.ranges.recognising.shapes import (
     table_shape,
 )
 from seamline.pipelines.ranges.recognising.spellings import NETMASK, UNICAST, has_no_host_bits
-from seamline.pipelines.ranges.recognising.text_tables import Table, best_tables
+from seamline.pipelines.ranges.recognising.text_tables import TextTable, best_tables
 from seamline.sources.files import TYPED, Source
 
 FORMATS = (*COLUMNAR_FORMATS, *STATEMENT_FORMATS)
@@ -120,7 +120,7 @@ class Proposals:
         return re.sub(r"\\\n", "", "\n".join(self._content)).split("\n")
 
     @cached_property
-    def _tables(self) -> list[Table]:
+    def _tables(self) -> list[TextTable]:
         return best_tables(self.lines, self.options, self.where)
 
     @property
@@ -169,7 +169,7 @@ class Proposals:
         shape = list_shape(self.lines, None if table.delimiter == " " else table.titles)
         return replace(shape, columns=replace(table.columns, doubt=""))
 
-    def _list_says_the_same(self, table: Table) -> bool:
+    def _list_says_the_same(self, table: TextTable) -> bool:
         """A list is faster to read and its lines may differ in form, so a table needs a reason."""
         columns, lines = table.columns, self.lines
         is_asked = self.options.columns or any(columns.index_of(name) is not None for name in self.fields)

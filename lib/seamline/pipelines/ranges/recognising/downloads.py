@@ -7,7 +7,7 @@ from seamline.errors import SeamlineError, excerpt
 from seamline.pipelines.ranges.recognising.head import has_content
 from seamline.pipelines.ranges.recognising.shapes import STARTS_WITH_ADDRESS, first_line
 from seamline.pipelines.ranges.recognising.spellings import LEAST_ADDRESS, has_no_host_bits
-from seamline.pipelines.ranges.recognising.text_tables import Table
+from seamline.pipelines.ranges.recognising.text_tables import TextTable
 
 _MARKUP = re.compile(rb"(?i)\s*<(?:[!?]|html|head|body|h1|title|error)")
 _CODE = re.compile(r'"?(\d{1,8})"?')
@@ -26,7 +26,7 @@ def refuse_markup(head: bytes, where: str) -> None:
         raise SeamlineError(f"{where}:1: the file is an HTML or XML page, not a list of ranges")
 
 
-def refuse_error_text(lines: list[str], table: Table | None, where: str) -> None:
+def refuse_error_text(lines: list[str], table: TextTable | None, where: str) -> None:
     """An error may be a bare code, or may quote the address of whoever asked."""
     content = [line.strip() for line in lines if has_content(line)]
     if not 0 < len(content) <= _ERROR_LINES:

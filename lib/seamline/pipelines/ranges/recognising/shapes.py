@@ -9,7 +9,7 @@ from seamline.pipelines.ranges.reading.entries import LEFT_OUT, Grammar
 from seamline.pipelines.ranges.recognising.columns import Columns
 from seamline.pipelines.ranges.recognising.head import HOST_NAME, has_content, has_quotes, without_comment
 from seamline.pipelines.ranges.recognising.spellings import ADDRESS, is_entry, is_mistyped, is_range_name
-from seamline.pipelines.ranges.recognising.text_tables import Table
+from seamline.pipelines.ranges.recognising.text_tables import TextTable
 
 HEAD_BYTES = 256 * 1024
 PARQUET_START = b"PAR1"
@@ -72,7 +72,7 @@ class Shape:
         return self.format or self.kind.name.lower()
 
 
-def table_shape(table: Table, lines: list[str]) -> Shape:
+def table_shape(table: TextTable, lines: list[str]) -> Shape:
     return Shape(
         ListKind.TABLE,
         table.columns.grammar,

@@ -17,7 +17,7 @@ _STAND_INS = ("-", "n/a", "#n/a", "null", "none", "unknown")
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     delimiter: str
     columns: Columns
     titles: int  # lines above the data
@@ -26,11 +26,11 @@ class Table:
     entries: int  # sampled rows that hold one where the columns say
 
 
-def find_table(lines: list[str], options: ListOptions, where: str) -> Table | None:
+def find_table(lines: list[str], options: ListOptions, where: str) -> TextTable | None:
     return next(iter(best_tables(lines, options, where)), None)
 
 
-def best_tables(lines: list[str], options: ListOptions, where: str) -> list[Table]:
+def best_tables(lines: list[str], options: ListOptions, where: str) -> list[TextTable]:
     """Those of each delimiter in which most rows hold an entry. Spaces part only as a last resort."""
     tables, refusals = [], []
     for delimiter in Head(lines).delimiters(_DELIMITERS) or [","]:
@@ -45,11 +45,11 @@ def best_tables(lines: list[str], options: ListOptions, where: str) -> list[Tabl
     return [table for table in tables if _merit(table) == best]
 
 
-def _merit(table: Table) -> tuple[int, bool, bool, bool]:
+def _merit(table: TextTable) -> tuple[int, bool, bool, bool]:
     return table.entries, table.header_line > 0, table.delimiter != " ", table.columns.width > 1
 
 
-def _parted_by(delimiter: str, lines: list[str], options: ListOptions, where: str) -> Table | None:
+def _parted_by(delimiter: str, lines: list[str], options: ListOptions, where: str) -> TextTable | None:
     rows = _rows(lines, delimiter)
     start = _first_data_line(rows, default=len(lines))
     data = [row for line, row in rows.items() if line >= start]
@@ -71,7 +71,9 @@ def _parted_by(delimiter: str, lines: list[str], options: ListOptions, where: st
     entries = sum(is_entry(cell) or (columns.integers and cell.isdecimal()) for cell in firsts)
     header_line = 0 if named is None else named + 1
     # Under a header that names the ranges, every row is data, however it looks.
-    return Table(delimiter, columns, header_line if named in rows else start, header, header_line, entries)
+    return TextTable(
+        delimiter, columns, header_line if named in rows else start, header, header_line, entries
+    )
 
 
 def _rows(lines: list[str], delimiter: str) -> dict[int, Row]:

@@ -33,7 +33,7 @@ class Counted:
     has_status: bool = False
 
 
-class Block(NamedTuple):
+class GroupBlock(NamedTuple):
     grouping: int
     groups: Groups
 
@@ -46,7 +46,7 @@ class Block(NamedTuple):
 class Answers:
     engine: Engine
     questions: Sequence[Question]
-    blocks: Parts[Block | Counted]
+    blocks: Parts[GroupBlock | Counted]
     tasks: Sequence[Counted]
 
     @classmethod
@@ -101,8 +101,8 @@ class Answers:
         counts = [self._partitions(one) if one in _groupings(questions) else 0 for one in groupings]
         firsts = [0, *accumulate(counts)]
 
-        def send(item: Block | Counted) -> Iterator[tuple[int, Groups]]:
-            if isinstance(item, Block) and counts[item.grouping]:
+        def send(item: GroupBlock | Counted) -> Iterator[tuple[int, Groups]]:
+            if isinstance(item, GroupBlock) and counts[item.grouping]:
                 for part, share in item.groups.deal(counts[item.grouping]):
                     yield firsts[item.grouping] + part, share
 
@@ -116,12 +116,12 @@ class Answers:
 
 def count_groups(
     parsed: Iterable[Parsed], reading: Reading, groupings: Sequence[Grouping]
-) -> Iterator[Block | Counted]:
+) -> Iterator[GroupBlock | Counted]:
     counters = [GroupCounter(grouping, reading) for grouping in groupings]
     task = Counted([0] * len(groupings))
 
-    def emptied(place: int) -> Block:
-        block = Block(place, counters[place].take())
+    def emptied(place: int) -> GroupBlock:
+        block = GroupBlock(place, counters[place].take())
         counters[place] = GroupCounter(groupings[place], reading)
         task.sizes[place] += block.nbytes
         return block

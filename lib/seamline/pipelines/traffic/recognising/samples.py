@@ -4,7 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 
-class Sample(NamedTuple):
+class SampleLine(NamedTuple):
     formats: tuple[str, ...]  # each name that `--input-format` may give it
     text: str
     values: dict[str, Any]
@@ -20,10 +20,12 @@ _HOST, _AGENT, _REFERRER = "shop.example", "curl/8.5 (x y)", "https://a.example/
 _ALL: dict[str, Any] = {"host": _HOST, "agent": _AGENT, "referrer": _REFERRER, "latency": 0.25}
 
 
-def _sample(formats: str, text: str | dict[str, Any], also: str = "", **values: Any) -> Sample:
+def _sample(formats: str, text: str | dict[str, Any], also: str = "", **values: Any) -> SampleLine:
     """`also` names the optional fields that it has."""
     line = text if isinstance(text, str) else json.dumps(text)
-    return Sample(tuple(formats.split()), line, _HIT | {name: _ALL[name] for name in also.split()} | values)
+    return SampleLine(
+        tuple(formats.split()), line, _HIT | {name: _ALL[name] for name in also.split()} | values
+    )
 
 
 _COMMON = f"192.0.2.1 - ann {_STAMP} {_REQUEST} 404 1234"

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from seamline.cli import shared
+from seamline.cli.options import shared
 from seamline.options import AlertOptions, parse_share
 from seamline.options.alerts import Slow
 

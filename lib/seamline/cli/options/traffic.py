@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seamline.cli import shared
-from seamline.cli.alert_options import alert_options, pairs
+from seamline.cli.options import shared
+from seamline.cli.options.alerts import alert_options, pairs
 from seamline.errors import UsageError
 from seamline.fields import LOGGED
 from seamline.options import (
