@@ -23,7 +23,8 @@ def commands():
     found = {name: root.get_command(context, name) for name in root.list_commands(context)}
     del found["generate"]  # its function takes the fields of the very dataclasses that the command fills
     operations = found.pop("ranges").commands
-    return found | operations
+    datasets = {f"{name}_datasets": command for name, command in found.pop("datasets").commands.items()}
+    return found | operations | datasets
 
 
 def keywords_of(function):
@@ -41,4 +42,5 @@ def keywords_of(function):
 def test_both_interfaces_have_every_option(name, command):
     spelled = {max(parameter.opts, key=len).lstrip("-").replace("-", "_") for parameter in command.params}
     options = {KEYWORDS.get(option, option) for option in spelled - ENGINE_OPTIONS - PROCESS_OPTIONS}
+    options -= {"format"} if name.endswith("_datasets") else set()  # they return their table, and write none
     assert options == keywords_of(getattr(seamline, name)) - {"spark"} - ONLY_IN_PYTHON.get(name, set())

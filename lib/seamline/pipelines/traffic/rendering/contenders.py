@@ -15,8 +15,8 @@ def contenders(intervals: Ints, names: Ints, hits: Ints, count: int) -> Array:
     chosen, sums = np.zeros(len(hits), np.bool_), np.zeros(int(names.max(initial=0)) + 1, np.int64)
     is_in_order = (intervals[1:] >= intervals[:-1]).all()
     order = np.arange(len(hits)) if is_in_order else stable_order(intervals)
-    columns = (np.require(column, np.int64, ["C", "W"]) for column in (intervals, names, hits))
-    _choose(order, *columns, sums, ints(count), chosen)
+    intervals, names, hits = (np.require(one, np.int64, ["C", "W"]) for one in (intervals, names, hits))
+    _choose(order, intervals, names, hits, sums, ints(count), chosen)
     return chosen
 
 
