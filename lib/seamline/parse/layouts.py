@@ -97,6 +97,12 @@ def rivals_among(spellings: list[Spelling]) -> list[Rivals]:
     return rows
 
 
+def has_rival(layout: Layout) -> bool:
+    """Whether its day and month could be read in another order."""
+    contested = (one for rivals in rivals_among(SPELLINGS) if len(rivals) > 1 for one in rivals)
+    return any(layout.pattern.startswith(pattern.partition("{}")[0]) for pattern in contested)
+
+
 DATED = rivals_among([one for one in SPELLINGS if re.search("%[Yy]", one.pattern)])
 
 _NUMBERS = {

@@ -8,7 +8,7 @@ import numpy as np
 
 from seamline.engines.base import MIB
 from seamline.kernels.order import run_starts
-from seamline.kernels.text import Array, Ints
+from seamline.kernels.text import Array, Ints, ints
 from seamline.parse.stamp_parts import REPEATS_IN_AN_HOUR, REPEATS_IN_HALF_AN_HOUR
 from seamline.parse.zones import Clock
 from seamline.pipelines.merge.reading.years import Years
@@ -20,7 +20,7 @@ MAX_RECORD = 64 * MIB
 # A position is an input's number above a line's, so positions order the records of one instant.
 LINE_BITS = 40
 LINE_MASK = (1 << LINE_BITS) - 1
-_MEMORY_PER_LINE = 64
+MEMORY_PER_LINE = 64
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,13 @@ class Blocks(NamedTuple):
     first: Ints  # the time of the first record
     low: Ints
     high: Ints
+    records: Ints  # how many, unless a search passed over some stamps
+
+    @staticmethod
+    def in_order(several: Sequence["Blocks"]) -> "Blocks":
+        empty = Blocks(*ints((len(Blocks._fields), 0)))
+        blocks = Blocks(*map(np.concatenate, zip(empty, *several, strict=True)))
+        return blocks.take(np.argsort(blocks.position, kind="stable"))
 
     @property
     def inputs(self) -> Ints:
@@ -67,7 +74,10 @@ class Blocks(NamedTuple):
     @property
     def weights(self) -> Ints:
         """Roughly the memory that each takes to sort."""
-        return self.size + _MEMORY_PER_LINE * self.lines
+        return self.size + MEMORY_PER_LINE * self.lines
+
+    def touch(self, since: int, until: int) -> Array:
+        return (self.high >= since) & (self.low < until)
 
     def take(self, rows: Array | slice) -> "Blocks":
         return Blocks(*(column[rows] for column in self))
@@ -84,11 +94,7 @@ class Blocks(NamedTuple):
         return self.take(starts)._replace(
             size=np.add.reduceat(self.size, starts),
             lines=np.add.reduceat(self.lines, starts),
+            records=np.add.reduceat(self.records, starts),
             low=np.minimum.reduceat(self.low, starts),
             high=np.maximum.reduceat(self.high, starts),
         )
-
-
-class BlockIndex(NamedTuple):
-    logs: Sequence[Log]
-    blocks: Blocks

@@ -7,14 +7,15 @@ import numpy as np
 
 from seamline.kernels.order import run_starts, stable_order
 from seamline.kernels.text import PADDING, Bytes, Ints, Spans, pack
+from seamline.pipelines.merge.blocks import MEMORY_PER_LINE
+from seamline.pipelines.merge.cuts import Weighed
 
 _NUMBERS = 3  # size, time and position
 
 
 class Piece(NamedTuple):
-    """Records on their way to one slice, as plain bytes, which are quick to pickle."""
+    """Records on their way to one stretch, as plain bytes, which are quick to pickle."""
 
-    slice: int
     turn: int  # orders the pieces from one task, as the records in a DataFrame's row share a position
     text: bytes
     numbers: bytes
@@ -23,6 +24,10 @@ class Piece(NamedTuple):
     @property
     def nbytes(self) -> int:
         return len(self.text) + len(self.numbers) + len(self.levels)
+
+    def weighed(self) -> Weighed:
+        sizes, times, positions = np.frombuffer(self.numbers, np.int64).reshape(-1, _NUMBERS).T
+        return Weighed(times, positions, sizes + MEMORY_PER_LINE)
 
 
 class Records(NamedTuple):
@@ -40,16 +45,16 @@ class Records(NamedTuple):
     def take(self, rows: Ints) -> "Records":
         return Records(self.text.take(rows), self.times[rows], self.positions[rows], self.levels[rows])
 
-    def pieces(self, slices: Ints, turn: int = 0) -> Iterator[Piece]:
-        """Deal the records to the slices given for them."""
-        order = stable_order(slices)
-        starts = run_starts(slices[order]).tolist()
+    def pieces(self, stretches: Ints, turn: int = 0) -> Iterator[tuple[int, Piece]]:
+        """Deal the records to the stretches given for them."""
+        order = stable_order(stretches)
+        starts = run_starts(stretches[order]).tolist()
         text, times, positions, levels = self.take(order)
         numbers = np.column_stack([text.ends - text.starts, times, positions])
         for start, end in zip(starts, [*starts[1:], len(order)], strict=False):
             content = pack(text.take(slice(start, end))).data[:-PADDING].tobytes()
             columns = numbers[start:end].tobytes(), levels[start:end].tobytes()
-            yield Piece(int(slices[order[start]]), turn, content, *columns)
+            yield int(stretches[order[start]]), Piece(turn, content, *columns)
 
 
 def from_pieces(pieces: list[Piece]) -> Records:

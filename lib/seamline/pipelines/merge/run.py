@@ -9,12 +9,12 @@ from typing import Any
 from seamline.destinations.base import Catalogue
 from seamline.errors import UsageError
 from seamline.pipelines.job import Caller, Outcome, start_job
-from seamline.pipelines.merge.cuts import DEMAND
 from seamline.pipelines.merge.index import index_files
 from seamline.pipelines.merge.options import FORMS, MergeOptions, is_named
 from seamline.pipelines.merge.plan import plan_files, plan_records
 from seamline.pipelines.merge.rendering.outputs import TABLE, log_records
 from seamline.pipelines.merge.rendering.remarks import remark_on
+from seamline.pipelines.merge.sizes import DEMAND
 from seamline.pipelines.merge.sort import sort_slices
 from seamline.sources.logs import find_logs, hold_logs
 
@@ -42,7 +42,7 @@ def run(inputs: Sequence[Any], options: MergeOptions, caller: Caller) -> Outcome
 
             index, records = index_frames(engine, inputs, options)
             _check_shifts(options, [log.source.name for log in index.logs])
-            plan = plan_records(engine, index.blocks, records, options.times.bounds)
+            plan = plan_records(engine, index, records, options)
         remark_on(index.logs, options)
         output = log_records(sort_slices(engine, plan, numbered=not is_text), index.logs, options, coloured)
         counts = {"files": len(index.logs)}

@@ -10,8 +10,8 @@ from seamline.kernels.order import run_starts
 from seamline.kernels.text import Array, Bytes, Ints, Spans, ints
 from seamline.pipelines.merge.reading.matching import Matcher
 
-COLUMNS = ("offset", "line", "first", "low", "high", "is_wanted")
-OFFSET, LINE, FIRST, LOW, HIGH, IS_WANTED = range(len(COLUMNS))
+COLUMNS = ("offset", "line", "first", "low", "high", "records", "is_wanted")
+OFFSET, LINE, FIRST, LOW, HIGH, RECORDS, IS_WANTED = range(len(COLUMNS))
 KINDS = 256
 SIEVE = 31  # lines are searched in runs of about so many; it is odd so as not to keep step with a log
 _MOST_SIFTED = 8  # blocks in the place of one, which keeps the index small
@@ -55,7 +55,9 @@ def sifted_blocks(sifted: Sifted, offsets: Ints, kinds: Bytes, instants: Ints, s
         starts = run_starts(usual)
     spans = np.minimum.reduceat(instants, starts), np.maximum.reduceat(instants, starts)
     firsts = offsets[starts], sifted.rows[heads[starts]], instants[starts]
-    return np.column_stack([*firsts, *spans, np.maximum.reduceat(is_wanted, starts)])
+    return np.column_stack(
+        [*firsts, *spans, np.diff(starts, append=len(heads)), np.maximum.reduceat(is_wanted, starts)]
+    )
 
 
 @kernel
@@ -69,7 +71,7 @@ def _find_blocks(
     last = len(kinds) - 1
     while last >= 0 and not kinds[last]:
         last -= 1
-    count = due = low = high = kind = same_kind = 0
+    count = due = low = high = records = kind = same_kind = 0
     for row in range(last + 1):
         if not kinds[row]:
             continue
@@ -79,13 +81,13 @@ def _find_blocks(
         same_kind += 1
         if starts[row] >= due or row == last or ends[row] - starts[row] > block_size:
             if count:
-                table[count - 1, LOW], table[count - 1, HIGH] = low, high
+                table[count - 1, LOW], table[count - 1, HIGH], table[count - 1, RECORDS] = low, high, records
             table[count, OFFSET], table[count, LINE] = starts[row], row
             table[count, FIRST] = low = high = instants[row]
-            count += 1
+            count, records = count + 1, 0
             due = starts[row] + (block_size + 1) // 2 + ((instants[row] + row) * _GOLDEN >> 20) % block_size
-        low, high = min(low, instants[row]), max(high, instants[row])
+        low, high, records = min(low, instants[row]), max(high, instants[row]), records + 1
     if count:
-        table[count - 1, LOW], table[count - 1, HIGH] = low, high
+        table[count - 1, LOW], table[count - 1, HIGH], table[count - 1, RECORDS] = low, high, records
     counts[kind] += same_kind
     return count

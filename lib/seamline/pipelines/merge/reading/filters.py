@@ -45,6 +45,10 @@ class Filter:
         self.wrappings = list(dict.fromkeys(wrappings))
         self.wrapping_of = np.array([self.wrappings.index(one) for one in wrappings], np.int64)
 
+    @property
+    def drops_any(self) -> bool:
+        return bool(self.least_level or self.matcher)
+
     def apply(self, records: Records) -> Records:
         if self.least_level:
             shown = self.opener.open(records)

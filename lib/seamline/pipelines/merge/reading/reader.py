@@ -12,15 +12,13 @@ from seamline.kernels.order import groups
 from seamline.kernels.text import NEWLINE, PADDING, Array, Bytes, Ints, Spans, buffer, ints, split_lines
 from seamline.parse.zones import SettledRows
 from seamline.pipelines.merge.blocks import LINE_BITS, Blocks, Log
+from seamline.pipelines.merge.cuts import Window
 from seamline.pipelines.merge.instants import seconds_of, to_instants
 from seamline.pipelines.merge.options import MergeOptions
 from seamline.pipelines.merge.reading.filters import Filter, levels_of
 from seamline.pipelines.merge.reading.years import Years
 from seamline.pipelines.merge.records import Records
 from seamline.sources.splits import CHUNK_BYTES, read_into
-
-# The time and position of the first record to keep, and of the first after those.
-Window = tuple[int, int, int, int]
 
 
 class RecordReader:
@@ -34,26 +32,30 @@ class RecordReader:
         firsts: dict[object, int] = {}
         manners = ((log.style, log.zone, log.follows_regions, log.shift, log.levels) for log in logs)
         self.manner_of = np.array([firsts.setdefault(one, row) for row, one in enumerate(manners)], np.int64)
-        years = [(number << LINE_BITS, log.years) for number, log in enumerate(logs) if log.years]
+        self.is_archive = np.array([not log.source.is_seekable for log in logs], np.bool_)
+        self.bases = np.cumsum([0, *(log.size for log in logs)])  # offsets, as if all were one file
+        years = [(self.bases[number], log.years) for number, log in enumerate(logs) if log.years]
         self.years = Years(
-            np.concatenate([ints(0), *(base + own.lines for base, own in years)]),
+            np.concatenate([ints(0), *(base + own.offsets for base, own in years)]),
             np.concatenate([ints(0), *(own.years for _, own in years)]),
         )
 
     def records(self, batches: Iterable[Blocks], window: Window) -> Iterator[Records]:
-        for blocks, data in self._texts(batches):
-            lines = split_lines(data, 0, len(data) - PADDING, lone_return=False)
-            tops = np.cumsum(blocks.lines) - blocks.lines
-            self._check(blocks, _end_as_indexed(blocks, lines, tops))
-            stamped, instants = self._times(blocks, lines, tops)
-            self._check(blocks, instants[tops + blocks.above] == blocks.first)
-            found = ints((5, lines.size))
-            count = _select(lines.ends, stamped, instants, blocks.position, blocks.lines, window, *found)
-            starts, ends, times, positions, heads = found[:, :count]
-            levels = (
-                self._levels(lines.take(heads), positions) if self.needs_levels else np.zeros(count, np.uint8)
-            )
-            yield self.filter.apply(Records(Spans(data, starts, ends), times, positions, levels))
+        return (self.parse(blocks, data, window) for blocks, data in self._texts(batches))
+
+    def parse(self, blocks: Blocks, data: Bytes, window: Window) -> Records:
+        lines = split_lines(data, 0, len(data) - PADDING, lone_return=False)
+        tops = np.cumsum(blocks.lines) - blocks.lines
+        self._check(blocks, _end_as_indexed(blocks, lines, tops))
+        stamped, instants = self._times(blocks, lines, tops)
+        self._check(blocks, instants[tops + blocks.above] == blocks.first)
+        found = ints((5, lines.size))
+        count = _select(lines.ends, stamped, instants, blocks.position, blocks.lines, window, *found)
+        starts, ends, times, positions, heads = found[:, :count]
+        levels = (
+            self._levels(lines.take(heads), positions) if self.needs_levels else np.zeros(count, np.uint8)
+        )
+        return self.filter.apply(Records(Spans(data, starts, ends), times, positions, levels))
 
     def _levels(self, heads: Spans, positions: Ints) -> Bytes:
         levels = np.empty(heads.size, np.uint8)
@@ -106,7 +108,8 @@ class RecordReader:
         if not stamps.kinds[known.rows].all():  # the file has changed, which the caller reports
             return stamps.kinds, stamps.seconds
         if log.style.lacks_years:
-            self.years.apply(stamps, np.arange(lines.size) + np.repeat(blocks.position - tops, blocks.lines))
+            moves = self.bases[blocks.inputs] + blocks.offset - lines.starts[tops]
+            self.years.apply(stamps, lines.starts + np.repeat(moves, blocks.lines))
         return stamps.kinds, to_instants(log.clock().settle(stamps, known), stamps.nanos, log.shift)
 
     def _check(self, blocks: Blocks, unchanged: Array) -> None:

@@ -31,13 +31,14 @@ from seamline.pipelines.merge.reading.years import (
     CLOCK_SKEW,
     Years,
     YearStretch,
+    joined_stretches,
     likely_years,
-    settle_years,
     stretches_of,
 )
 from seamline.pipelines.merge.recognising.readings import YEAR
 from seamline.pipelines.merge.recognising.strays import Sighting, look_out, summed, suspects
 from seamline.pipelines.merge.recognising.style import Style
+from seamline.pipelines.merge.sizes import MOST_BLOCKS
 from seamline.sources.splits import CHUNK_BYTES, Chunk, Split
 
 _SKIMMED_CHUNK = 4 * CHUNK_BYTES  # a search passes over the bytes less often, and costs more to start
@@ -45,13 +46,16 @@ _SKIMMED_CHUNK = 4 * CHUNK_BYTES  # a search passes over the bytes less often, a
 
 class ScanOptions(NamedTuple):
     block_size: int
+    bounds: tuple[int, int]
     matcher: Matcher | None = None  # blocks without a match are not wanted
     seeks_levels: bool = False
     may_skim: bool = False  # whether stamps far from any match may go unread
 
     def skims(self, log: Log) -> bool:
         """Only while each line speaks for itself, and nothing but the file's own readings has been seen."""
-        is_simple = log.style and not (log.style.is_kept or log.records or needs_one_reader(log))
+        is_simple = log.style and not (
+            log.style.is_kept or log.style.lacks_years or log.records or needs_one_reader(log)
+        )
         return bool(self.may_skim and self.matcher and is_simple)
 
 
@@ -84,33 +88,28 @@ class SplitIndex:
 
 def needs_one_reader(log: Log) -> bool:
     """Whether a line's meaning depends on those before it."""
-    return bool(log.style and (log.style.lacks_years or log.style.needs_neighbours)) or log.clock().shifts
+    if log.style is None:
+        return False
+    borrows_years = log.style.lacks_years and log.style.has_years
+    return borrows_years or log.style.needs_neighbours or log.clock().shifts
 
 
-def scan(split: Split, log: Log, options: ScanOptions) -> SplitIndex:
-    """A file with no years is scanned again if they prove to be other than was likely."""
-    found = _scan(split, log, options, None)
-    if found.years and not found.has_hole:
-        years = settle_years(found.stretches, _given_year(log), _latest(log), log.source.name)
-        if not years.agrees_with(found.years, found.stretches):
-            found = _scan(split, log, options, years)
-        found.years, found.stretches = years, []
-    return found
-
-
-def _given_year(log: Log) -> int | None:
+def given_year(log: Log) -> int | None:
     return log.year if log.style and not log.style.own.layout.has_year else None
 
 
-def _latest(log: Log) -> int:
+def latest_of(log: Log) -> int:
     """When a yearless stamp can have been at most. Among stamps with years, it is near those."""
     if log.style and log.style.own.layout.has_year and log.records:
         return int(seconds_of(np.array(log.span))[1]) + YEAR // 2
     return int(log.source.modified or time.time()) + CLOCK_SKEW
 
 
-def _scan(split: Split, log: Log, options: ScanOptions, years: Years | None) -> SplitIndex:
-    found, clock, style = SplitIndex(split.input, years=years), log.clock(), log.style
+def scan(split: Split, log: Log, options: ScanOptions) -> SplitIndex:
+    """Until a log's years are settled, its stamps get those that are likely."""
+    found, clock, style = SplitIndex(split.input, years=log.years), log.clock(), log.style
+    extent = log.source.weight if needs_one_reader(log) or not log.source.is_splittable else 0
+    block_size = max(options.block_size, extent // MOST_BLOCKS)
     if style is None:
         return found
     tables, chunks = (
@@ -125,7 +124,7 @@ def _scan(split: Split, log: Log, options: ScanOptions, years: Years | None) -> 
     )
     for offset, lines, stamps, sifted in reads:
         if style.lacks_years:
-            _give_years(found, stamps, log)
+            _give_years(found, stamps, offset + lines.starts, log)
         if options.seeks_levels and (style.is_kept or not found.levelled):
             kinds = style.stamps(lines).kinds if sifted else stamps.kinds
             found.levelled |= levelled_among(log, lines.take(kinds != 0))
@@ -135,9 +134,9 @@ def _scan(split: Split, log: Log, options: ScanOptions, years: Years | None) -> 
             if sifted is None:
                 sifted = sift(lines, np.flatnonzero(kinds)[::SIEVE], matcher)
                 kinds, instants = kinds[sifted.rows], instants[sifted.rows]
-            table = sifted_blocks(sifted, lines.starts[sifted.rows], kinds, instants, options.block_size)
+            table = sifted_blocks(sifted, lines.starts[sifted.rows], kinds, instants, block_size)
         else:
-            table = blocks_of(lines, kinds, instants, options.block_size, found.kinds)
+            table = blocks_of(lines, kinds, instants, block_size, found.kinds)
         table[:, OFFSET] += offset
         table[:, LINE] += found.lines
         tables.append(table)
@@ -211,9 +210,9 @@ def _stamps(lines: Spans, style: Style, found: SplitIndex) -> Stamps:
     return stamps
 
 
-def _give_years(found: SplitIndex, stamps: Stamps, log: Log) -> None:
-    if stretches := stretches_of(stamps, found.lines + 1):
-        found.stretches += stretches
+def _give_years(found: SplitIndex, stamps: Stamps, offsets: Ints, log: Log) -> None:
+    if stretches := stretches_of(stamps, offsets):
+        found.stretches[-1:] = joined_stretches([*found.stretches[-1:], *stretches])
         first = int(stamps.seconds[np.argmax(stamps.kinds & YEARLESS)])
-        found.years = found.years or likely_years(first, _given_year(log), _latest(log))
-        found.years.apply(stamps, np.arange(found.lines + 1, found.lines + 1 + len(stamps.kinds)))
+        found.years = found.years or likely_years(first, given_year(log), latest_of(log))
+        found.years.apply(stamps, offsets)

@@ -6,6 +6,7 @@ modification time then tells which years those are.
 """
 
 import calendar
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -31,25 +32,27 @@ _NO_WITNESS = -(1 << 62)
 
 
 class Years(NamedTuple):
-    """From each of some lines on, stamps have a year, or the next if their place is before `turn`."""
+    """From each of some offsets on, stamps have a year, or the next if their place is before `turn`."""
 
-    lines: Ints
+    offsets: Ints
     years: Ints
     turn: int = 0
 
-    def apply(self, stamps: Stamps, lines: Ints) -> None:
-        _move(stamps.seconds, stamps.kinds, lines, self.lines, self.years, self.turn)
+    def apply(self, stamps: Stamps, offsets: Ints) -> None:
+        _move(
+            stamps.seconds, stamps.kinds, np.ascontiguousarray(offsets), self.offsets, self.years, self.turn
+        )
 
     def agrees_with(self, other: "Years", stretches: list["YearStretch"]) -> bool:
-        lines, places = np.array([(one.line, one.first) for one in stretches], np.int64).reshape(-1, 2).T
-        return np.array_equal(self._of(lines, places), other._of(lines, places))
+        offsets, places = np.array([(one.offset, one.first) for one in stretches], np.int64).reshape(-1, 2).T
+        return np.array_equal(self._of(offsets, places), other._of(offsets, places))
 
-    def _of(self, lines: Ints, places: Ints) -> Ints:
-        return self.years[np.searchsorted(self.lines, lines, side="right") - 1] + (places < self.turn)
+    def _of(self, offsets: Ints, places: Ints) -> Ints:
+        return self.years[np.searchsorted(self.offsets, offsets, side="right") - 1] + (places < self.turn)
 
 
 class YearStretch(NamedTuple):
-    line: int
+    offset: int
     first: int
     last: int
     highest: int
@@ -64,10 +67,25 @@ def likely_years(first_stamp: int, year: int | None, latest: int) -> Years:
     return Years(np.zeros(1, np.int64), np.array([year], np.int64), turn)
 
 
-def stretches_of(stamps: Stamps, first_line: int) -> list[YearStretch]:
+def stretches_of(stamps: Stamps, offsets: Ints) -> list[YearStretch]:
     table = ints((len(stamps.kinds), len(YearStretch._fields)))
-    count = _find_stretches(stamps.seconds, stamps.kinds, first_line, table)
+    count = _find_stretches(stamps.seconds, stamps.kinds, offsets, table)
     return list(map(YearStretch._make, table[:count].tolist()))
+
+
+def joined_stretches(stretches: Iterable[YearStretch]) -> list[YearStretch]:
+    """As if the file had not been read in parts."""
+    joined: list[YearStretch] = []
+    for one in stretches:
+        if joined and joined[-1].first // _STRETCH == one.first // _STRETCH:
+            before = joined[-1]
+            witness = before.witness if one.witness == _NO_WITNESS else one.witness
+            joined[-1] = before._replace(
+                last=one.last, highest=max(before.highest, one.highest), witness=witness
+            )
+        else:
+            joined.append(one)
+    return joined
 
 
 def settle_years(stretches: list[YearStretch], year: int | None, latest: int, name: str) -> Years:
@@ -89,7 +107,7 @@ def settle_years(stretches: list[YearStretch], year: int | None, latest: int, na
         if not len(years):
             raise SeamlineError(f"{name}: no year fits its stamps; give --year")
     changes = np.flatnonzero(np.diff(years, prepend=-1))
-    return Years(np.array([0] + [stretches[row].line for row in changes[1:]], np.int64), years[changes])
+    return Years(np.array([0] + [stretches[row].offset for row in changes[1:]], np.int64), years[changes])
 
 
 def _years_apart(stretches: list[YearStretch], modified: int | None) -> tuple[Ints, Array]:
@@ -151,7 +169,7 @@ def _place_of(instant: int) -> int:
 
 
 @kernel
-def _find_stretches(seconds: Ints, kinds: Bytes, first_line: int, table: Ints) -> int:
+def _find_stretches(seconds: Ints, kinds: Bytes, offsets: Ints, table: Ints) -> int:
     count, before, low, high = 0, -1, 0, 0
     for row in range(len(kinds)):
         if kinds[row] & YEARLESS:
@@ -159,7 +177,7 @@ def _find_stretches(seconds: Ints, kinds: Bytes, first_line: int, table: Ints) -
             if not low <= place < high:
                 low = place // _STRETCH * _STRETCH
                 high, count = low + _STRETCH, count + 1
-                table[count - 1, 0], table[count - 1, 1] = first_line + row, place
+                table[count - 1, 0], table[count - 1, 1] = offsets[row], place
                 table[count - 1, 3], table[count - 1, 4] = place, _NO_WITNESS
             table[count - 1, 2], table[count - 1, 3] = place, max(table[count - 1, 3], place)
         if kinds[row]:
@@ -172,12 +190,12 @@ def _find_stretches(seconds: Ints, kinds: Bytes, first_line: int, table: Ints) -
 
 
 @kernel
-def _move(seconds: Ints, kinds: Bytes, lines: Ints, from_lines: Ints, years: Ints, turn: int) -> None:
-    """The lines are in rising order."""
+def _move(seconds: Ints, kinds: Bytes, offsets: Ints, turns: Ints, years: Ints, turn: int) -> None:
+    """The offsets are in rising order."""
     entry, known, move = 0, -1, 0
     for row in range(len(kinds)):
         if kinds[row] & YEARLESS:
-            while entry + 1 < len(from_lines) and from_lines[entry + 1] <= lines[row]:
+            while entry + 1 < len(turns) and turns[entry + 1] <= offsets[row]:
                 entry += 1
             year = years[entry] + (seconds[row] - _NEW_YEAR < turn)
             month = 3 if kinds[row] & AFTER_FEBRUARY else 1  # count from 1 March once the leap day is past

@@ -32,6 +32,10 @@ class Style:
         return not all(reading.layout.has_year for reading in self.readings + self.strays)
 
     @property
+    def has_years(self) -> bool:
+        return any(reading.layout.has_year for reading in self.readings + self.strays)
+
+    @property
     def needs_neighbours(self) -> bool:
         """Whether it takes more than a line itself to tell if that line begins a record."""
         return bool(self.container) or isinstance(self.own.anchor, SlowHeader)

@@ -80,8 +80,7 @@ def _year(log: Log) -> str:
     assert log.style
     if log.years is None:
         return "in the stamps"
-    has_dated = any(one.layout.has_year for one in log.style.readings + log.style.strays)
-    origin = "the other stamps or the modification time" if has_dated else "the modification time"
+    origin = "the other stamps or the modification time" if log.style.has_years else "the modification time"
     is_given = log.year and not log.style.own.layout.has_year
     return f"{log.years.years[0]} (from {'--year' if is_given else origin})"
 
@@ -97,7 +96,7 @@ def _example(log: Log, lines: Spans) -> str:
     if not stamps.kinds.any():
         return ""
     if log.years:
-        log.years.apply(stamps, np.arange(lines.size) + 1)
+        log.years.apply(stamps, lines.starts)
     row = int(np.argmax(stamps.kinds != 0))
     time = instant_text(to_instants(log.clock().settle(stamps), stamps.nanos, log.shift)[row])
     level = LEVELS[levels_of(log, lines.take(slice(row, row + 1)))[0]] or "none"
