@@ -6,7 +6,7 @@ OLDEST_TESTS := $(addprefix tests/engines/test_,versions.py sql.py jobs.py) \
   tests/engines/test_streams.py::test_lookup_labels_a_stream_from_a_table_of_any_size
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test test-spark-3.5 lint bench reference java clean
+.PHONY: demo test test-spark-3.5 lint bench reference notebooks java clean
 
 demo: .venv/.installed
 	@echo "== Addresses on exactly one blocklist entry"
@@ -37,6 +37,9 @@ bench: java .venv/.developing
 
 reference: .venv/.developing
 	$(BIN)/python -m tests.docs.reference > docs/cli.md
+
+notebooks: java .venv/.developing
+	$(BIN)/python -m tests.notebooks.store
 
 java: .venv/.developing
 	@$(BIN)/python -c 'import sys, pyspark; from seamline.engines.spark.launch import java_fault; \
