@@ -6,12 +6,12 @@ import contextlib
 import os
 import re
 import stat
-import sys
 from typing import Any, BinaryIO, cast
 
 from seamline.destinations.assemble import Assembler, form_and_schema
 from seamline.destinations.base import Destination, Output, Run, Writer
 from seamline.destinations.drafts import Draft, draft_beside
+from seamline.destinations.stdout import standard_output
 from seamline.errors import UsageError, redact, writing_to
 from seamline.options import COMPRESSIONS
 from seamline.sources.files import filesystem, is_uri
@@ -34,7 +34,7 @@ class Stream(Destination):
         return output == self.output
 
     def open(self, run: Run) -> None:
-        self.stream = open(sys.stdout.fileno(), "wb", closefd=False)  # noqa: SIM115
+        self.stream = standard_output()
         if self.form == "parquet" and self.stream.isatty():
             raise UsageError("Parquet is not for a terminal; use --to FILE.parquet")
         with contextlib.suppress(OSError, ImportError, AttributeError):

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatch
 from os.path import basename
 
@@ -97,8 +97,9 @@ class TimeOptions:
 def _nanoseconds(moment: datetime | None, default: int) -> int:
     if moment is None:
         return default
-    since_epoch = moment - datetime.fromtimestamp(0, UTC)
-    return max(min(since_epoch // since_epoch.resolution * 1000, 2**63 - 1), -(2**63))
+    micros = (moment - datetime.fromtimestamp(0, UTC)) // timedelta(microseconds=1)
+    nanos: int = getattr(moment, "nanosecond", 0)  # pandas has them
+    return max(min(micros * 1000 + nanos, 2**63 - 1), -(2**63))
 
 
 @dataclass(frozen=True)

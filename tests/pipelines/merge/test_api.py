@@ -85,3 +85,9 @@ def test_python_writes_what_the_command_writes(cli, tmp_path):
     assert (tmp_path / "out.log").read_bytes() == cli("merge", tmp_path / "a.log", "--source").stdout
     with pytest.raises(seamline.UsageError, match="needs to="):
         seamline.merge(tmp_path / "a.log", format="csv")
+
+
+def test_a_time_from_a_result_bounds_the_next_merge_to_the_nanosecond(tmp_path):
+    (log := tmp_path / "a.log").write_text("".join(f"2024-03-01T10:00:00.00000000{n}Z x\n" for n in range(4)))
+    times = seamline.merge(log)["time"].to_pylist()
+    assert seamline.merge(log, since=times[1], until=times[3])["line"].to_pylist() == [2, 3]
