@@ -32,7 +32,6 @@ if TYPE_CHECKING:
     from seamline.pipelines.traffic.period import PeriodAlerts
 
 OFFENDERS, REJECTS = "offenders", "rejects"
-_BLAMED = ("section", "status", "client", "network")  # what the page looks at
 _SHORT_INTERVAL = 300  # up to this, one cutting of the time line serves both reports and alerts
 
 
@@ -50,7 +49,7 @@ def presets(options: TrafficOptions) -> dict[str, Preset]:
         "networks": Preset(_table, Query(("network",), options.interval)),
         "clients": Preset(_table, Query(("client", "network"), sort=HITS)),
         "alerts": Preset(_alerts, has_alerts=True),
-        "page": Preset(_page, Query(_BLAMED, 1), has_alerts=True),
+        "page": Preset(_page, Query(("status",), 1), has_alerts=True),
         HITS_TABLE: Preset(_hits),
         OFFENDERS: Preset(_offenders, has_alerts=True),
         REJECTS: Preset(_rejects),
@@ -216,13 +215,14 @@ def _render(alerts: pl.DataFrame, options: TrafficOptions, stretch: Stretch) -> 
 
 
 def _page(traffic: Traffic, name: str) -> Output:
-    from seamline.pipelines.traffic.rendering.page import Facts, page_form
+    from seamline.pipelines.traffic.rendering.page.document import Facts, document
+    from seamline.pipelines.traffic.rendering.page.survey import survey
 
-    cubes, counts = traffic.cubes[name], counts_of(traffic.tallies)
-    facts = Facts(traffic.options, traffic.alerts.with_carried, cubes.span, counts, list(traffic.inputs))
-    return _written(
-        name, "html", traffic.by_second(cubes).map(lambda one: one.cube(_BLAMED)), page_form(facts)
-    )
+    cubes = traffic.cubes[name]
+    seconds = traffic.by_second(cubes).map(lambda stretch: stretch.cube(["status"]))
+    surveyed = survey(traffic.engine, seconds, traffic.alerts.every, traffic.rereader)
+    page = document(surveyed, Facts(traffic.options, cubes.span, counts_of(traffic.tallies), traffic.inputs))
+    return _written(name, "html", traffic.engine.spread([]), Form(bytes, header=page))
 
 
 def _hits(traffic: Traffic, _: str) -> Output:

@@ -11,7 +11,7 @@ import polars as pl
 from seamline.engines.base import MIB, Engine, Parts
 from seamline.pipelines.traffic.cube import FOREVER
 from seamline.pipelines.traffic.grouping.groups import GroupCounter, Grouping, Groups
-from seamline.pipelines.traffic.grouping.leaders import Question, gather_groups
+from seamline.pipelines.traffic.grouping.leaders import Leaders, Question, gather_groups
 from seamline.pipelines.traffic.ranking import in_order
 from seamline.pipelines.traffic.reading.accounting import add_tally
 from seamline.pipelines.traffic.reading.hits import Reading
@@ -79,23 +79,27 @@ class Answers:
             and not question.grouping.interval
         ):
             return self.engine.spread(list(self.collect([question]).values()))
-        leaders = self._leaders([question]).map(lambda pair: pair[1])
+        leaders = self._leaders([question]).map(lambda pair: pair[1].rows)
         ordered = in_order(self.engine, leaders, question.order)
         return _first_of_each_interval(ordered, question) if question.top else ordered
 
     def collect(self, questions: Sequence[Question]) -> dict[Question, pl.DataFrame]:
         """Small answers, on the driver. With no hits there are none."""
-        found: dict[Question, list[pl.DataFrame]] = {}
-        for question, rows in self._leaders(questions).collect():
-            found.setdefault(question, []).append(rows)
-        return {one: one.best(pl.concat(rows)).sort(one.order) for one, rows in found.items()}
+        return {question: answer.rows for question, answer in self.leaders(questions).items()}
+
+    def leaders(self, questions: Sequence[Question]) -> dict[Question, Leaders]:
+        """As `collect`, with the number of groups that each answer was chosen from."""
+        found: dict[Question, list[Leaders]] = {}
+        for question, answer in self._leaders(questions).collect():
+            found.setdefault(question, []).append(answer)
+        return {question: _best_of(question, answers) for question, answers in found.items()}
 
     def _partitions(self, grouping: Grouping) -> int:
         place = _groupings(self.questions).index(grouping)
         size = sum(task.sizes[place] for task in self.tasks)
         return max(-(-size // self.engine.portion(size, _PARTITION_BYTES)), 1)
 
-    def _leaders(self, questions: Sequence[Question]) -> Parts[tuple[Question, pl.DataFrame]]:
+    def _leaders(self, questions: Sequence[Question]) -> Parts[tuple[Question, Leaders]]:
         """Each grouping has partitions of its own, as many as its size needs."""
         groupings = _groupings(self.questions)
         counts = [self._partitions(one) if one in _groupings(questions) else 0 for one in groupings]
@@ -106,7 +110,7 @@ class Answers:
                 for part, share in item.groups.deal(counts[item.grouping]):
                     yield firsts[item.grouping] + part, share
 
-        def receive(part: int, blocks: Iterator[Groups]) -> Iterator[tuple[Question, pl.DataFrame]]:
+        def receive(part: int, blocks: Iterator[Groups]) -> Iterator[tuple[Question, Leaders]]:
             grouping = groupings[bisect_right(firsts, part) - 1]
             gathered = gather_groups(blocks, grouping.keys)
             return ((one, gathered.leaders(one)) for one in questions if one.grouping == grouping)
@@ -139,6 +143,11 @@ def count_groups(
                 yield emptied(place)
     yield from (emptied(place) for place in range(len(counters)) if counters[place].known.size)
     yield task
+
+
+def _best_of(question: Question, answers: Sequence[Leaders]) -> Leaders:
+    rows = question.best(pl.concat([answer.rows for answer in answers])).sort(question.order)
+    return Leaders(rows, sum(answer.groups for answer in answers))
 
 
 def _groupings(questions: Sequence[Question]) -> list[Grouping]:

@@ -12,6 +12,7 @@ from seamline.kernels.hashing import Vocabulary
 from seamline.kernels.order import run_starts, stable_order
 from seamline.kernels.text import Array, Ints, Spans, padded
 from seamline.pipelines.traffic.grouping.latencies import Histograms, buckets_of
+from seamline.pipelines.traffic.query import Condition
 from seamline.pipelines.traffic.reading.columns import text_column
 from seamline.pipelines.traffic.reading.hits import Hits, Reading
 
@@ -28,6 +29,7 @@ class Grouping(NamedTuple):
     by: tuple[str, ...]
     interval: int = 0  # 0 is all time
     is_timed: bool = True  # whether it has percentiles
+    where: Condition | None = None  # which hits it counts, if not all
 
     @property
     def keys(self) -> list[str]:
@@ -80,6 +82,10 @@ class GroupCounter:
         return self.known.size > _MOST_GROUPS or text > _MOST_TEXT or self.timed > _MOST_TIMED
 
     def add(self, hits: Hits) -> None:
+        if self.grouping.where:
+            hits = hits.take(np.flatnonzero(self.grouping.where(hits)))
+        if not hits.size:
+            return
         keys = [self._numbers(hits, name) for name in self.grouping.keys]
         groups = keys[0] if self.is_lone_text else self.known.number(_as_texts(keys))
         if self.known.size > len(self.totals):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from seamline.fields import NONE
 from seamline.pipelines.traffic.grouping.groups import TOTALS, Grouping, Groups
 from seamline.pipelines.traffic.grouping.latencies import Histograms
 
@@ -20,6 +21,8 @@ class Question(NamedTuple):
     grouping: Grouping
     sort: str = "hits"
     top: int = 0
+    is_named: bool = False  # whether to leave out the groups that have no value in their first field
+    least_hits: int = 0  # of a group that is chosen by a percentile
 
     @property
     def order(self) -> list[str]:
@@ -38,6 +41,11 @@ class Question(NamedTuple):
         return contenders.sort(self.order).filter(pl.int_range(pl.len()).over("start") < self.top)
 
 
+class Leaders(NamedTuple):
+    rows: pl.DataFrame
+    groups: int  # that have a value, if the question `is_named`
+
+
 class Gathered(NamedTuple):
     """The blocks of a partition, end to end."""
 
@@ -45,12 +53,17 @@ class Gathered(NamedTuple):
     latencies: Histograms
     keys: list[str]
 
-    def leaders(self, question: Question) -> pl.DataFrame:
+    def leaders(self, question: Question) -> Leaders:
         """Only those get percentiles, unless they are chosen by one."""
-        rows = self._contenders(question)
+        rows, groups = self.rows.with_row_index(_ROW), 0
+        if question.is_named:
+            rows = rows.filter(~pl.col(question.grouping.by[0]).cast(pl.String).is_in(["", NONE]))
+            groups = rows.n_unique(self.keys)
+        rows = self._contenders(rows, question)
         if question.sort in PERCENTILES:
-            return question.best(self._with_percentiles(rows, self._totals(rows)))
-        return self._with_percentiles(rows, question.best(self._totals(rows)))
+            totals = self._totals(rows).filter(pl.col("hits") >= question.least_hits)
+            return Leaders(question.best(self._with_percentiles(rows, totals)), groups)
+        return Leaders(self._with_percentiles(rows, question.best(self._totals(rows))), groups)
 
     def summed(self) -> Groups:
         """A row for each key."""
@@ -58,12 +71,11 @@ class Gathered(NamedTuple):
         totals = self._totals(rows)
         return Groups(totals, self._histograms(rows, totals), np.zeros(0, np.int32))
 
-    def _contenders(self, question: Question) -> pl.DataFrame:
+    def _contenders(self, rows: pl.DataFrame, question: Question) -> pl.DataFrame:
         """The numbered rows, less most of those whose keys cannot lead, since summing by text is slow.
 
         In a bin of hashes, no key has more than the bin's sum, and some key has at least its biggest row.
         """
-        rows = self.rows.with_row_index(_ROW)
         if question.sort in PERCENTILES or question.grouping.interval or not 0 < question.top < rows.height:
             return rows
         bins = (rows.select(self.keys).hash_rows().to_numpy() % rows.height).astype(np.int64)

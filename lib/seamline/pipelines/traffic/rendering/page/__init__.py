@@ -1,0 +1,1 @@
+"""The traffic report as one HTML page that works offline."""
