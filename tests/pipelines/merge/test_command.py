@@ -39,7 +39,7 @@ def test_json_lines_go_to_an_archive_and_explain_shows_the_choices(cli, tmp_path
         "line": 1,
         "record": "2024-03-01T10:00:02.000000001Z two %FF\r\n\tat \x1b[8mMain",
         "sequence": 2,
-        "level": None,
+        "level": "",
     }
     assert (
         "b: layout '%b %d %H:%M:%S' at the start of the line; zone Europe/Paris; year 2024 (from --year); "
