@@ -191,7 +191,7 @@ def test_hiding_a_class_takes_its_hits_away(visit, tmp_path):
         assert drawn[CLASSES["3xx"]] == pytest.approx(drawn[CLASSES["2xx"]], 0.1)
 
 
-def test_a_log_scale_lifts_ordinary_days_beside_a_flood(visit, week):
+def test_the_log_scale_redraws_the_chart(visit, week):
     tab = visit(week)
     flat = tab.locator("#rate canvas").screenshot()
     tab.get_by_label("Log scale").check()

@@ -48,6 +48,11 @@ def test_a_flood_makes_neither_ordinary_days_nor_another_alert_far_off(tmp_path,
     assert "far outside" not in page
 
 
+def test_the_mean_is_not_drawn_where_its_window_began_before_since(tmp_path):
+    data = chart_data(page_of(tmp_path, burst(0, 100, 2), since=time(START + 50), **RULES))
+    assert data["windowed"] == [None] * 10 + [2] * 41
+
+
 def test_the_view_takes_in_a_silence_up_to_until(tmp_path):
     page = page_of(tmp_path, burst(0, 20, 2), floor=1, until=time(START + 500), **RULES)
     assert chart_data(page)["view"] == [START, START + 499]

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from seamline.kernels.text import Array, Ints
-from seamline.options import DAY, AlertOptions
+from seamline.options import DAY, TrafficOptions
 from seamline.pipelines.traffic.alerts.rules import FLOOR
 from seamline.pipelines.traffic.grouping.leaders import PERCENTILES
+from seamline.pipelines.traffic.period import whole_bounds
 from seamline.pipelines.traffic.rendering.page.survey import Survey
 from seamline.pipelines.traffic.rendering.page.timeline import CLASSES
 
@@ -43,9 +44,10 @@ def usual_view(survey: Survey, first: int, last: int) -> View:
         low, high = near[0], near[-1]
 
 
-def chart_data(survey: Survey, rules: AlertOptions, first: int, last: int) -> dict[str, Any]:
+def chart_data(survey: Survey, options: TrafficOptions, first: int, last: int) -> dict[str, Any]:
     """A value holds from its time until the next. Only `windowed` is of its instant."""
     grid, buckets, view = survey.grid, survey.buckets, usual_view(survey, first, last)
+    rules, (since, _) = options.alerts, whole_bounds(options)
     edges = _edges(survey, rules.window, last)
     times = edges.clip(first, last + 1)
     at_edges = (
@@ -59,7 +61,7 @@ def chart_data(survey: Survey, rules: AlertOptions, first: int, last: int) -> di
         "view": _with_silences(view, survey, first, last),
         "rate": _rounded(at_edges["hits"].to_numpy() / seconds),
         "busiest": at_edges["busiest"].to_list() if grid.step > 1 and not has_window else None,
-        "windowed": _windowed(survey, edges, rules.window, last),
+        "windowed": _windowed(survey, edges, rules.window, since, last),
         "window": rules.window,
         "hold": rules.hold,
         "threshold": float(rules.threshold),
@@ -84,13 +86,13 @@ def _edges(survey: Survey, window: int, last: int) -> Ints:
     return np.unique(np.append(ends, leaving[survey.grid.starts(leaving) == leaving]))
 
 
-def _windowed(survey: Survey, edges: Ints, window: int, last: int) -> list[float | None] | None:
+def _windowed(survey: Survey, edges: Ints, window: int, since: int, last: int) -> list[float | None] | None:
     """The rate that the rules test, wherever the window is made of whole buckets that are shorter than it."""
     grid, starts = survey.grid, survey.buckets["start"].to_numpy()
     so_far = np.append(0, np.cumsum(survey.buckets["hits"].to_numpy()))
     hits = so_far[np.searchsorted(starts, edges)] - so_far[np.searchsorted(starts, edges - window)]
     is_known = (grid.starts(edges - window) == edges - window) & (grid.lengths(edges - 1) < window)
-    is_known &= edges <= last + 1
+    is_known &= (edges - window >= since) & (edges <= last + 1)  # the rules also saw the hits before `since`
     means = [mean if known else None for mean, known in zip(_rounded(hits / window), is_known, strict=True)]
     return means if is_known.any() else None
 

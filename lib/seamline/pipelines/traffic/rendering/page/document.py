@@ -34,7 +34,7 @@ class Facts(NamedTuple):
 def document(survey: Survey, facts: Facts) -> bytes:
     options, span, counts, inputs = facts
     has_hits = not survey.buckets.is_empty()
-    data = chart_data(survey, options.alerts, *span) if has_hits else None
+    data = chart_data(survey, options, *span) if has_hits else None
     style = _asset("uPlot.min.css") + _asset("page.css")
     script = f"/*\n{_asset('uPlot.LICENSE')}\n*/\n" + "\n".join(map(_asset, _SCRIPTS))
     named, more = (

@@ -127,7 +127,7 @@ function makeCharts(data, page) {
       padding: [8, RIGHT_MARGIN, 0, 0],
       scales: { x: { time: false, range: () => page.view }, y: heightScale(lines, isLogarithmic) },
       axes: [
-        { ...axis, incrs: TICKS, space: 76, size: 36, gap: 3, values: tickLabels },
+        { ...axis, incrs: TICKS, space: 76, size: 40, gap: 7, values: tickLabels },
         { ...axis, ...powers, size: AXIS_WIDTH, gap: 3, space: 24, values: (chart, ticks) => ticks.map(figure.tick) },
       ],
       series: [{}, ...series],
