@@ -20,10 +20,8 @@ demo: .venv/.installed
 test: java .venv/.developing
 	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
 
-# These JVMs live for a minute, and optimising would take longer.
 test-spark-3.5: $(OLDEST)/.installed
-	JAVA_HOME=$(OLDEST)/lib/jvm JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 \
-	  $(OLDEST)/bin/python -m pytest $(or $(ARGS),$(OLDEST_TESTS))
+	JAVA_HOME=$(OLDEST)/lib/jvm  $(OLDEST)/bin/python -m pytest $(or $(ARGS),$(OLDEST_TESTS))
 
 lint: .venv/.developing
 	$(BIN)/ruff check .

@@ -6,6 +6,8 @@ os.environ["NUMBA_BOUNDSCHECK"] = "1"  # before Numba is imported; executors and
 os.environ["TZ"] = "Asia/Kathmandu"  # no result may depend on it
 os.environ["PYSPARK_PYTHON"] = sys.executable
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+# These JVMs do little work each, and optimising it would take longer.
+os.environ["SPARK_SUBMIT_OPTS"] = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m -XX:+UseSerialGC"
 os.environ.pop("SEAMLINE_ENGINE", None)
 
 import pytest
