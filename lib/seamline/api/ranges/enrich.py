@@ -76,9 +76,9 @@ def lookup(
             found = enriched(call.adopt(frame.to_native()), str(column))
             return None if found is None else call.give_back(found)
         # The other columns stay as they are, with their types and pandas' index.
-        require_address_type(str(column), frame.get_column(column).dtype)
-        alone = frame.get_column(column).alias(new_names[0]).to_frame().to_native()
-        found = enriched(call.adopt(alone), new_names[0])
+        alone = call.adopt(frame.get_column(column).alias(new_names[0]).to_frame().to_native())
+        require_address_type(str(column), alone.collect_schema()[new_names[0]])
+        found = enriched(alone, new_names[0])
         assert found is not None
         return _beside(frame, _given_back(call, found, list(sides)))
 
