@@ -64,14 +64,20 @@ class PackedCube:
             numbers[name] = (np.cumsum(used) - 1).astype(numbers[name].dtype).take(numbers[name])
         return PackedCube(numbers, texts)
 
-    def frame(self, dimensions: Collection[str] | None = None, text: pl.DataType = _TEXT) -> pl.DataFrame:
+    def only(self, dimensions: Collection[str]) -> "PackedCube":
+        others = {*GROUPS, *self.texts}.difference(dimensions)
+        return PackedCube(
+            {name: column for name, column in self.numbers.items() if name not in others},
+            {name: known for name, known in self.texts.items() if name not in others},
+        )
+
+    def frame(self, text: pl.DataType = _TEXT) -> pl.DataFrame:
         return pl.DataFrame(
             {
                 name: self.texts[name].cast(text).gather(column.astype(np.uint32))
                 if name in self.texts
                 else column.astype(np.int64)
                 for name, column in self.numbers.items()
-                if dimensions is None or name in dimensions or not (name in GROUPS or name in self.texts)
             }
         )
 
@@ -83,14 +89,15 @@ class Stretch(NamedTuple):
     start: int
     end: int
 
-    def cube(self, dimensions: Collection[str] | None = None) -> pl.DataFrame:
-        return unpack(self.cubes, dimensions)
+    def cube(self, dimensions: Collection[str]) -> pl.DataFrame:
+        """From the cubes that have these dimensions."""
+        return unpack([cube for cube in self.cubes if cube.numbers.keys() >= set(dimensions)], dimensions)
 
 
-def unpack(cubes: Sequence[PackedCube], dimensions: Collection[str] | None) -> pl.DataFrame:
+def unpack(cubes: Sequence[PackedCube], dimensions: Collection[str]) -> pl.DataFrame:
     """Texts become categories, which group faster. They are the frame's own, and so are freed with it."""
     text = pl.Categorical(pl.Categories.random())
-    return pl.concat([cube.frame(dimensions, text) for cube in cubes])
+    return pl.concat([cube.only(dimensions).frame(text) for cube in cubes])
 
 
 class Fold:

@@ -11,7 +11,7 @@ from seamline.pipelines.traffic.reading.hits import Hits, Reading
 from seamline.pipelines.traffic.reading.reader import Parsed
 from seamline.sources.rejects import Tally
 
-_CUBE_ROWS = 100_000
+_CUBE_ROWS = 250_000
 _CUBE_TEXT = 32 << 20
 _REJECTED_LINES = 50_000
 

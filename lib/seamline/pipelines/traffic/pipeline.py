@@ -24,7 +24,7 @@ from seamline.pipelines.traffic.partitions import Cubes, Extent
 from seamline.pipelines.traffic.query import BYTES, HITS, Query, find_fold, plan_folds
 from seamline.pipelines.traffic.reading.accounting import counts_of, refuse_too_many_bytes
 from seamline.pipelines.traffic.reading.clients import ClientLists
-from seamline.pipelines.traffic.reading.hits import DIMENSIONS, Hits, Reading, is_in_time, is_too_late
+from seamline.pipelines.traffic.reading.hits import Hits, Reading, is_in_time, is_too_late
 from seamline.pipelines.traffic.reading.reader import Parsed
 from seamline.sources.rejects import Tally
 
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from seamline.pipelines.traffic.period import PeriodAlerts
 
 OFFENDERS, REJECTS = "offenders", "rejects"
+_BY_SECTION, _BY_CLIENT = ("section", "method", "status", "host"), ("client", "network", "status")
 _SHORT_INTERVAL = 300  # up to this, one cutting of the time line serves both reports and alerts
 
 
@@ -39,12 +40,14 @@ class Preset(NamedTuple):
     present: Callable[["Traffic", str], Output]
     query: Query | None = None
     has_alerts: bool = False
+    client_query: Query | None = None  # apart, since by client and section there would be a row a hit
 
 
 def presets(options: TrafficOptions) -> dict[str, Preset]:
     """Every output by its name, in the order that they are written."""
+    by_section, by_client = Query(_BY_SECTION, options.interval), Query(_BY_CLIENT, options.interval)
     return {
-        "text": Preset(_text, Query(DIMENSIONS, options.interval), has_alerts=True),
+        "text": Preset(_text, by_section, has_alerts=True, client_query=by_client),
         "reports": Preset(_table, Query(("section", "method", "status"), options.interval)),
         "networks": Preset(_table, Query(("network",), options.interval)),
         "clients": Preset(_table, Query(("client", "network"), sort=HITS)),
@@ -69,6 +72,7 @@ def _queries(reading: Reading, outputs: Collection[str]) -> dict[str, Query]:
     """The query of each output that has one, and that of `alerts` if any output shows them."""
     wanted = {name: preset for name, preset in presets(reading.options).items() if name in outputs}
     queries = {name: preset.query for name, preset in wanted.items() if preset.query}
+    queries |= {f"{name} by client": one.client_query for name, one in wanted.items() if one.client_query}
     if reading.sees_past_bounds:
         queries = {name: replace(query, where=(is_in_time, *query.where)) for name, query in queries.items()}
     if any(preset.has_alerts for preset in wanted.values()):
@@ -195,10 +199,10 @@ def _text(traffic: Traffic, name: str) -> Output:
 
     cubes, options, alerts = traffic.cubes[name], traffic.options, traffic.alerts
     if cubes.extents:
-        stretches = cubes.stretches(options.interval)
+        stretches = _text_cubes(traffic, name).stretches(options.interval)
     else:  # a time with no hits may still have alerts
         stretches = traffic.engine.spread([Stretch([Fold(Reading(options)).packed()], -FOREVER, FOREVER)])
-    totals = cubes.parts.map(lambda cube: Totals.of(cube.frame(["status"]))).collect()
+    totals = cubes.parts.map(lambda cube: Totals.of(cube.only(["status"]).frame())).collect()
     closing = Closing(reduce(Totals.plus, totals, Totals()).counting(alerts.rows), alerts.ongoing)
     texts = [
         stretches.map(partial(_render, alerts.rows, options)),
@@ -207,11 +211,21 @@ def _text(traffic: Traffic, name: str) -> Output:
     return _written(name, "text", traffic.engine.chain(texts), Form(bytes))
 
 
+def _text_cubes(traffic: Traffic, name: str) -> Cubes:
+    """Those by section and those by client, to be cut at the same times."""
+    sections, clients = traffic.cubes[name], traffic.cubes[f"{name} by client"]
+    parts = [
+        sections.parts.map(lambda cube: cube.only(_BY_SECTION)),
+        clients.parts.map(lambda cube: cube.only(_BY_CLIENT)),
+    ]
+    return Cubes(traffic.engine, traffic.engine.chain(parts), sections.extents + clients.extents)
+
+
 def _render(alerts: pl.DataFrame, options: TrafficOptions, stretch: Stretch) -> bytes:
     from seamline.pipelines.traffic.rendering.text import render
 
     inside = tables.as_seconds("at").is_between(stretch.start, stretch.end, "right")
-    return render(stretch.cube(), alerts.filter(inside), options)
+    return render(stretch.cube(_BY_SECTION), stretch.cube(_BY_CLIENT), alerts.filter(inside), options)
 
 
 def _page(traffic: Traffic, name: str) -> Output:

@@ -25,13 +25,16 @@ _SUMS = pl.col("hits", "bytes", "errors").sum()
 _HEADING, _SECTIONS, _MORE, _WHO, _LATE, _ALERTS = 0, 1, 2, 3, 8, 9
 
 
-def render(cube: pl.DataFrame, alerts: pl.DataFrame, options: TrafficOptions) -> bytes:
-    """A report for each interval of the cube, placed at the interval's end among the alerts."""
-    return as_text(report_lines(cube, alerts, options))
+def render(cube: pl.DataFrame, clients: pl.DataFrame, alerts: pl.DataFrame, options: TrafficOptions) -> bytes:
+    """A report for each interval of the cube, placed at the interval's end among the alerts.
+
+    `clients` is a cube of the same hits by client, network and status.
+    """
+    return as_text(report_lines(cube, clients, alerts, options))
 
 
-def report_lines(cube: pl.DataFrame, alerts: pl.DataFrame, options: TrafficOptions) -> list[pl.LazyFrame]:
-    pieces = _reports(cube, options) if cube.height else []
+def report_lines(cube: pl.DataFrame, clients: pl.DataFrame, alerts: pl.DataFrame, options: TrafficOptions) -> list[pl.LazyFrame]:
+    pieces = _reports(cube, clients, options) if cube.height else []
     if alerts.height:
         announced = alerts.lazy().with_columns(start=as_seconds("at") - options.interval)
         pieces.append(_lines(announced, _ALERTS, alert_text()))
@@ -109,11 +112,10 @@ def _joined(*texts: pl.Expr) -> pl.Expr:
     return pl.concat_str(texts, ignore_nulls=True)
 
 
-def _reports(cube: pl.DataFrame, options: TrafficOptions) -> list[pl.LazyFrame]:
-    if cube["bytes"].cast(pl.Float64).sum() > MOST_SUMMED:
-        cube = cube.cast({"bytes": pl.Int128})
-    rows = cube.with_columns(start_of(options.interval), errors=pl.col("hits") * IS_ERROR)
-    cells = rows.lazy().group_by("start", "section", "method", "status").agg(_SUMS).collect().lazy()
+def _reports(cube: pl.DataFrame, clients: pl.DataFrame, options: TrafficOptions) -> list[pl.LazyFrame]:
+    size = pl.Int128 if cube["bytes"].cast(pl.Float64).sum() > MOST_SUMMED else pl.Int64
+    summable = start_of(options.interval), pl.col("bytes").cast(size), (pl.col("hits") * IS_ERROR).alias("errors")
+    cells = cube.lazy().with_columns(summable).group_by("start", "section", "method", "status").agg(_SUMS).collect().lazy()
     totals = (
         cells.group_by("start")
         .agg(_SUMS, sections=pl.col("section").n_unique().cast(pl.Int64))
@@ -138,22 +140,23 @@ def _reports(cube: pl.DataFrame, options: TrafficOptions) -> list[pl.LazyFrame]:
         _lines(sections, _SECTIONS, pl.format("{}  {}; {}", _row("section"), "method", "status")),
         _lines(others, _MORE, "  and " + _counted(pl.col("sections") - options.top, "more section")),
     ]
-    for place, kind in enumerate(("client", "network", "host"), _WHO):
-        count = min(options.top, _BUSIEST)
-        if (leading := _contending(rows, kind, count)).height:
-            pieces.append(_lines(_busiest(leading.lazy(), kind, count), place, _row(kind)))
+    count = min(options.top, _BUSIEST)
+    for place, (kind, rows) in enumerate({"client": clients, "network": clients, "host": cube}.items(), _WHO):
+        if (leading := _contending(rows, kind, count, options.interval)).height:
+            busiest = _busiest(leading.lazy().with_columns(summable), kind, count)
+            pieces.append(_lines(busiest, place, _row(kind)))
     return pieces
 
 
-def _contending(rows: pl.DataFrame, kind: str, count: int) -> pl.DataFrame:
+def _contending(rows: pl.DataFrame, kind: str, count: int, interval: int) -> pl.DataFrame:
     """To group all the rows by client would take longer than to read them."""
     names = rows[kind]
     if (is_absent := names.is_in(["", NONE])).all():
         return rows.clear()
     numbered = names.cast(pl.Categorical(pl.Categories.random())) if names.dtype == pl.String else names
     hits = (rows["hits"] * ~is_absent).to_numpy()
-    chosen = contenders(rows["start"].to_numpy(), numbered.to_physical().to_numpy(), hits, count)
-    return rows.select("start", kind, "hits", "bytes", "errors").filter(chosen)
+    chosen = contenders(rows["second"].to_numpy() // interval, numbered.to_physical().to_numpy(), hits, count)
+    return rows.select("second", kind, "status", "hits", "bytes").filter(chosen)
 
 
 def _lines(rows: pl.LazyFrame, place: int, line: pl.Expr) -> pl.LazyFrame:
