@@ -1,6 +1,7 @@
 """Two hash tables: one numbers distinct texts, and one sums rows by their keys."""
 
 import secrets
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ _FIRST_WORD, _SECOND_WORD, _START, _END = range(4)
 _REMEMBERED = 1 << 16
 _FULL = 1 << 62
 _CACHED_TEXTS = 1 << 13  # a table with more is not in the nearest caches
-_BATCH = 64
+_AHEAD = 8  # rows
 
 
 class _TextTable(NamedTuple):
@@ -94,12 +95,13 @@ class Sums:
         """One array for each part of the key, then hits, then bytes. It is a view."""
         return self._cells[:, : self.size]
 
-    def add(self, keys: tuple[Ints, ...], sizes: Ints) -> None:
+    def add(self, keys: Sequence[Array], sizes: Ints) -> None:
         """Add one hit for each row."""
         if self.size + len(sizes) > self._cells.shape[1]:
             known, self._cells = self.columns(), ints((len(keys) + 2, 4 * self.size + len(sizes)))
             self._cells[:, : self.size] = known
-        self.size = _sum(keys, sizes, _SEED, self._slots, self._cells, self.size)
+        parts, digests = np.array(keys, np.int64), np.full(len(sizes), _SEED)
+        self.size = _sum(parts, sizes, digests, self._slots, self._cells, self.size)
 
 
 def _slots(entries: int) -> Array:
@@ -119,7 +121,8 @@ def _word_before(data: Bytes, at: int, end: int) -> int:
 
 
 @inline
-def _digest(data: Bytes, start: int, end: int, first: int, second: int, seed: int) -> int:
+def _digest(data: Bytes, start: int, end: int, seed: int) -> int:
+    first, second = _word_before(data, start, end), _word_before(data, start + 8, end)
     digest, at = _mixed(_mixed(seed + end - start, first), second), start + _HEAD
     while at < end:
         digest, at = _mixed(digest, _word_before(data, at, end)), at + 8
@@ -127,33 +130,26 @@ def _digest(data: Bytes, start: int, end: int, first: int, second: int, seed: in
 
 
 @inline
-def _ask_ahead(texts: Spans, table: _TextTable, seed: int, low: int, scratch: Ints) -> None:
-    """Finding a text takes three reads from memory, one after another. A batch waits for each only once."""
-    (data, starts, ends), (slots, entries, heap) = texts, table
-    high = min(low + _BATCH, len(starts))
-    for row in range(low, high):
-        start, end = starts[row], ends[row]
-        first, second = _word_before(data, start, end), _word_before(data, start + 8, end)
-        scratch[row] = _digest(data, start, end, first, second, seed) & (len(slots) - 1)
-        prefetch(slots, scratch[row])
-    for row in range(low, high):
-        scratch[row] = max(slots[scratch[row]] - 1, 0)
-        prefetch(entries, scratch[row] * entries.shape[1])
-        prefetch(entries, scratch[row] * entries.shape[1] + _END)
-    for row in range(low, high):
-        prefetch(heap, entries[scratch[row], _START] + _HEAD)
+def _ask_ahead(table: _TextTable, places: Ints, row: int) -> None:
+    """Finding a text takes three reads from memory, one after another. Each is asked for some rows early."""
+    slots, entries, heap = table
+    prefetch(slots, places[row + 3 * _AHEAD])
+    prefetch(entries, (slots[places[row + 2 * _AHEAD]] - 1) * entries.shape[1] + _SECOND_WORD)
+    prefetch(heap, entries[max(slots[places[row + _AHEAD]] - 1, 0), _START] + _HEAD)
 
 
 @kernel
 def _number(texts: Spans, table: _TextTable, seed: int, count: int, used: int, codes: Ints) -> int:
+    """`codes` first holds each text's slot, so that no search waits for a digest."""
     (data, starts, ends), (slots, entries, heap) = texts, table
     mask = len(slots) - 1
     for row in range(len(starts)):
-        if count > _CACHED_TEXTS and row % _BATCH == 0:
-            _ask_ahead(texts, table, seed, row, codes)
-        start, end = starts[row], ends[row]
+        codes[row] = _digest(data, starts[row], ends[row], seed) & mask
+    for row in range(len(starts)):
+        if count > _CACHED_TEXTS and row + 3 * _AHEAD < len(starts):
+            _ask_ahead(table, codes, row)
+        start, end, slot = starts[row], ends[row], codes[row]
         size, first, second = end - start, _word_before(data, start, end), _word_before(data, start + 8, end)
-        slot = _digest(data, start, end, first, second, seed) & mask
         while slots[slot]:
             code = slots[slot] - 1
             known = entries[code, _START]
@@ -186,20 +182,21 @@ def _runs(data: Bytes, starts: Ints, ends: Ints, firsts: Ints, lasts: Ints, plac
 
 
 @kernel
-def _sum(keys: tuple[Ints, ...], sizes: Ints, seed: int, slots: Array, cells: Ints, count: int) -> int:
+def _sum(keys: Ints, sizes: Ints, digests: Ints, slots: Array, cells: Ints, count: int) -> int:
     """A slot holds a mark from the key's digest, which spares most comparisons, above the row's low bits."""
     width, low_bits = len(keys), _REMEMBERED - 1
+    for part in range(width):
+        for row in range(len(sizes)):
+            digests[row] = _mixed(digests[row], keys[part, row])
     for row in range(len(sizes)):
-        digest = seed
-        for part in range(width):
-            digest = (digest ^ keys[part][row]) * _MIX
-        digest = _mixed(digest ^ shift_right(digest, 32), 0)
+        prefetch(slots, digests[min(row + _AHEAD, len(sizes) - 1)] & (len(slots) - 1))
+        digest = digests[row]
         slot, mark = digest & (len(slots) - 1), (shift_right(digest, 33) | _REMEMBERED) & ~low_bits
         while slots[slot]:
             if slots[slot] & ~low_bits == mark:
                 cell, differs = count & ~low_bits | slots[slot] & low_bits, 0
                 for part in range(width):
-                    differs |= cells[part, cell] ^ keys[part][row]
+                    differs |= cells[part, cell] ^ keys[part, row]
                 if not differs and cells[width + 1, cell] < _FULL:
                     cells[width, cell] += 1
                     cells[width + 1, cell] += sizes[row]
@@ -207,7 +204,7 @@ def _sum(keys: tuple[Ints, ...], sizes: Ints, seed: int, slots: Array, cells: In
             slot = (slot + 1) & (len(slots) - 1)
         else:
             for part in range(width):
-                cells[part, count] = keys[part][row]
+                cells[part, count] = keys[part, row]
             cells[width, count], cells[width + 1, count] = 1, sizes[row]
             slots[slot], count = mark | count & low_bits, count + 1
             if count & low_bits == 0:

@@ -119,9 +119,7 @@ class Fold:
     def add(self, hits: Hits, **extra: Ints) -> None:
         codes = {name: known.number(hits.texts[name]) for name, known in self.vocabularies.items()}
         columns = hits.numbers | extra | codes | {"second": hits.seconds // self.grain}
-        self.sums.add(
-            tuple(np.require(columns[name], np.int64, ["C", "W"]) for name in self.keys), columns["bytes"]
-        )
+        self.sums.add([columns[name] for name in self.keys], columns["bytes"])
 
     def packed(self) -> PackedCube:
         numbers = dict(zip([*self.keys, "hits", "bytes"], self.sums.columns(), strict=True))

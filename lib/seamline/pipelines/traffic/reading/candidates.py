@@ -64,13 +64,12 @@ def _request_parts(fields: Mapping[str, Spans], reading: Reading) -> dict[str, S
     request = fields["request" if whole else "path"]
     requests = read_requests(request, whole)
     parts = {"section": requests.section, "method": fields.get("method", requests.method)}
-    if "path" in reading.shown or reading.fields & {"host", "query"}:
-        targets = read_targets(request, whole, requests)
-        parts |= {"path": targets.path, "host": fields.get("host", targets.host)}
+    if "host" in reading.fields:
+        parts["host"] = fields.get("host", requests.host)
+    if "path" in reading.shown or "query" in reading.fields:
+        parts["path"], query = read_targets(request, whole, requests)
         if "query" in reading.fields:
-            parts["query"] = (
-                _either_query(targets.query, fields["query"]) if "query" in fields else targets.query
-            )
+            parts["query"] = _either_query(query, fields["query"]) if "query" in fields else query
     return parts
 
 

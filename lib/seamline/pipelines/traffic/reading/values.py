@@ -45,28 +45,22 @@ class Requests(NamedTuple):
 
     method: Spans
     section: Spans
-    targets: Ints  # where the path or URL begins
+    host: Spans  # of a URL, and else empty where the path begins
 
 
 def read_requests(fields: Spans, whole: bool) -> Requests:
     """Read whole request lines, or fields that hold only a path or URL."""
-    method_ends, targets, firsts, lasts = places = ints((4, fields.size))
+    method_ends, firsts, lasts, hosts, paths = places = ints((5, fields.size))
     _read_requests(*fields, whole, places)
-    return Requests(
-        Spans(fields.data, fields.starts, method_ends), Spans(fields.data, firsts, lasts), targets
-    )
+    method, section = Spans(fields.data, fields.starts, method_ends), Spans(fields.data, firsts, lasts)
+    return Requests(method, section, Spans(fields.data, hosts, paths))
 
 
-class Targets(NamedTuple):
-    host: Spans  # of a URL
-    path: Spans
-    query: Spans
-
-
-def read_targets(fields: Spans, whole: bool, requests: Requests) -> Targets:
-    bounds = ints((len(Targets._fields), 2, fields.size))
-    _read_targets(fields.data, requests.targets, fields.ends, whole, bounds)
-    return Targets(*(Spans(fields.data, starts, ends) for starts, ends in bounds))
+def read_targets(fields: Spans, whole: bool, requests: Requests) -> tuple[Spans, Spans]:
+    """The paths and the queries."""
+    paths, queries = bounds = ints((2, 2, fields.size))
+    _read_targets(fields._replace(starts=requests.host.ends), requests.section, whole, bounds)
+    return Spans(fields.data, *paths), Spans(fields.data, *queries)
 
 
 def read_counts(fields: Spans) -> Ints:
@@ -126,7 +120,7 @@ def _method_end(data: Bytes, start: int, end: int) -> int:
 
 @kernel
 def _read_requests(data: Bytes, starts: Ints, ends: Ints, whole: bool, places: Ints) -> None:
-    methods, targets, firsts, lasts = places[0], places[1], places[2], places[3]
+    methods, firsts, lasts, hosts, paths = places[0], places[1], places[2], places[3], places[4]
     terminator = SPACE if whole else SLASH
     for row in range(len(starts)):
         at, end = starts[row], ends[row]
@@ -134,11 +128,12 @@ def _read_requests(data: Bytes, starts: Ints, ends: Ints, whole: bool, places: I
         at = after + (after > at)
         while peek(data, at, end) == SPACE:
             at += 1
-        targets[row] = first = last = at
+        hosts[row] = paths[row] = first = last = at
         host = -1 if peek(data, at, end) == SLASH else _host_start(data, at, end)
         if host >= 0:
             first, last = host - 1, host  # a slash, in case the URL has no path
             at = _segment_end(data, host, end, terminator)
+            hosts[row], paths[row] = host, at
         if peek(data, at, end) == SLASH:
             while peek(data, at, end) == SLASH:
                 at += 1
@@ -148,18 +143,16 @@ def _read_requests(data: Bytes, starts: Ints, ends: Ints, whole: bool, places: I
 
 
 @kernel
-def _read_targets(data: Bytes, starts: Ints, ends: Ints, whole: bool, bounds: Ints) -> None:
+def _read_targets(targets: Spans, sections: Spans, whole: bool, bounds: Ints) -> None:
+    data, starts, ends = targets
     for row in range(len(starts)):
-        at = starts[row]
-        end = find(data, at, ends[row], SPACE, SPACE) if whole else ends[row]
-        host = _host_start(data, at, end)
-        first = at if host < 0 else _segment_end(data, host, end, SLASH)
+        first = starts[row]
+        end = find(data, first, ends[row], SPACE, SPACE) if whole else ends[row]
         last = find(data, first, end, QUESTION, QUESTION)
-        bounds[0, 0, row], bounds[0, 1, row] = at if host < 0 else host, first
-        bounds[2, 0, row], bounds[2, 1, row] = min(last + 1, end), end
-        if host > at and first == last:
-            first, last = host - 1, host  # a slash, for a URL that has no path
-        bounds[1, 0, row], bounds[1, 1, row] = first, last
+        bounds[1, 0, row], bounds[1, 1, row] = min(last + 1, end), end
+        if first == last:  # a slash, if this is a URL that has no path
+            first, last = sections.starts[row], sections.ends[row]
+        bounds[0, 0, row], bounds[0, 1, row] = first, last
 
 
 @inline

@@ -132,7 +132,7 @@ class Proof:
         """What readings must agree on, in one row."""
         row, (target, whole) = slice(place, place + 1), self._target
         fields = {name: spans.take(row) for name, spans in self.scan.fields.items()}
-        path = read_targets(target.take(row), whole, read_requests(target.take(row), whole)).path
+        path, _ = read_targets(target.take(row), whole, read_requests(target.take(row), whole))
         values: dict[str, bytes | int] = {"path": path.item(0)}
         for name in ("client", "status", "bytes"):
             if texts := fields.get(name):

@@ -33,7 +33,9 @@ def render(cube: pl.DataFrame, clients: pl.DataFrame, alerts: pl.DataFrame, opti
     return as_text(report_lines(cube, clients, alerts, options))
 
 
-def report_lines(cube: pl.DataFrame, clients: pl.DataFrame, alerts: pl.DataFrame, options: TrafficOptions) -> list[pl.LazyFrame]:
+def report_lines(
+    cube: pl.DataFrame, clients: pl.DataFrame, alerts: pl.DataFrame, options: TrafficOptions
+) -> list[pl.LazyFrame]:
     pieces = _reports(cube, clients, options) if cube.height else []
     if alerts.height:
         announced = alerts.lazy().with_columns(start=as_seconds("at") - options.interval)
@@ -114,8 +116,19 @@ def _joined(*texts: pl.Expr) -> pl.Expr:
 
 def _reports(cube: pl.DataFrame, clients: pl.DataFrame, options: TrafficOptions) -> list[pl.LazyFrame]:
     size = pl.Int128 if cube["bytes"].cast(pl.Float64).sum() > MOST_SUMMED else pl.Int64
-    summable = start_of(options.interval), pl.col("bytes").cast(size), (pl.col("hits") * IS_ERROR).alias("errors")
-    cells = cube.lazy().with_columns(summable).group_by("start", "section", "method", "status").agg(_SUMS).collect().lazy()
+    summable = (
+        start_of(options.interval),
+        pl.col("bytes").cast(size),
+        (pl.col("hits") * IS_ERROR).alias("errors"),
+    )
+    cells = (
+        cube.lazy()
+        .with_columns(summable)
+        .group_by("start", "section", "method", "status")
+        .agg(_SUMS)
+        .collect()
+        .lazy()
+    )
     totals = (
         cells.group_by("start")
         .agg(_SUMS, sections=pl.col("section").n_unique().cast(pl.Int64))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seamline.kernels.compiled import inline, kernel
-from seamline.kernels.machine import byte, word
+from seamline.kernels.machine import below, byte, word
 from seamline.kernels.text import (
     BACKSLASH,
     COLON,
@@ -35,6 +35,7 @@ from seamline.pipelines.traffic.scanning.pairs import closing_quote
 
 _MAY_END, _HAS_PORT, _BEFORE_STATUS, _BEFORE_PATH, _HAS_GROUPS = 1, 2, 4, 8, 16
 _IS_WORD, _IS_NUMBER, _IS_REST, _IS_OPTIONAL, _IS_QUOTED_OR_DASH = 32, 64, 128, 256, 512
+_NEEDS_CARE = _HAS_PORT | _BEFORE_PATH | _HAS_GROUPS | _IS_REST | _IS_QUOTED_OR_DASH
 _GROUP_MARK = int.from_bytes(b" : ", "little")  # nginx puts it between the upstreams of a redirect
 _SPACED_FIELDS = ("request", "time", "agent")
 _NOWHERE = -1
@@ -183,9 +184,34 @@ def _quoted_or_dash(data: Bytes, at: int, end: int) -> tuple[int, int, int]:
 
 
 @inline
+def _glance(data: Bytes, batch: _Batch, rule: _Rule) -> bool:
+    """Move the lines whose first stop is plainly the literal, with no branch on their text. Did all move?"""
+    lowest, span = (PLUS, ZERO + 10 - PLUS) if rule.flags & _IS_NUMBER else (SPACE, 0x100)
+    next_lowest, next_span = (ZERO, 10) if rule.flags & _BEFORE_STATUS else (0, 0x100)
+    may_end, all_moved = int(rule.flags & _MAY_END != 0), 1
+    for row in range(len(batch.places)):
+        at, end = batch.places[row], batch.ends[row]
+        stop = find(data, at, end, rule.stop, rule.other)
+        after = stop + rule.size
+        is_plain = (after < end) & (word(data, stop) & rule.mask == rule.head)
+        is_plain &= byte(data, max(stop - 1, 0)) != COMMA
+        moves = is_plain & below(byte(data, after) - next_lowest, next_span) | may_end & (stop == end)
+        moves &= (at < end) & below(byte(data, min(at, end)) - lowest, span)
+        batch.firsts[row], batch.lasts[row], batch.took[row] = at, stop, moves
+        batch.places[row] = after if moves else at
+        all_moved &= moves
+    return bool(all_moved)
+
+
+@inline
 def _take_step(data: Bytes, batch: _Batch, rule: _Rule, literals: Bytes) -> None:
     """Move each line past one variable and its literal. A line that has none goes to its end."""
+    has_glanced = not (rule.flags & _NEEDS_CARE or rule.inside or rule.size > 8)
+    if has_glanced and _glance(data, batch, rule):
+        return
     for row in range(len(batch.places)):
+        if has_glanced and batch.took[row]:
+            continue
         at, end = batch.places[row], batch.ends[row]
         took = at < end and byte(data, at) != ESCAPE  # colour codes are an envelope
         if took and rule.flags & _IS_NUMBER:
