@@ -62,11 +62,11 @@ class TextTest(NamedTuple):
 
 
 def _or_dash(texts: Series) -> Series:
-    return texts.replace("", NONE)
+    return texts.set(texts == "", NONE)
 
 
 def _or_empty(texts: Series) -> Series:
-    return texts.replace(NONE, "")
+    return texts.set(texts == NONE, "")
 
 
 def _bare_host(hosts: Series) -> Series:

@@ -44,6 +44,15 @@ def test_json_values_agree_with_the_json_module(one, other, number, escape):
     assert whole.tolist() == [True, False]
 
 
+def test_runs_of_backslashes_are_read_wherever_they_lie():
+    chance = random.Random(4)
+    pairs = [["".join(chance.choices('\\\\"xxx', k=chance.randrange(90))) for _ in "ab"] for _ in range(3000)]
+    lines = spans_of([json.dumps({"a": one, "b": other}).encode() for one, other in pairs])
+    values, whole = json_values(lines, [("a",), ("b",)])
+    assert whole.all()
+    assert [[value.item(row).decode() for value in values] for row in range(lines.size)] == pairs
+
+
 def test_junk_stays_in_bounds():
     chance = random.Random(3)
     lines = spans_of(

@@ -8,7 +8,7 @@ import numpy as np
 
 from seamline.kernels.compiled import inline, kernel
 from seamline.kernels.machine import copy, prefetch, shift_right, word
-from seamline.kernels.text import PADDING, Array, Bytes, Ints, Spans, buffer, ints, same
+from seamline.kernels.text import PADDING, Array, Bytes, Ints, Spans, buffer, ints, look_ahead, same
 
 _MIX = 0x2545F4914F6CDD1D
 _SEED = secrets.randbits(62)  # strangers choose the texts; no result depends on it
@@ -144,6 +144,7 @@ def _number(texts: Spans, table: _TextTable, seed: int, count: int, used: int, c
     (data, starts, ends), (slots, entries, heap) = texts, table
     mask = len(slots) - 1
     for row in range(len(starts)):
+        look_ahead(data, starts, row)
         codes[row] = _digest(data, starts[row], ends[row], seed) & mask
     for row in range(len(starts)):
         if count > _CACHED_TEXTS and row + 3 * _AHEAD < len(starts):
@@ -173,6 +174,7 @@ def _number(texts: Spans, table: _TextTable, seed: int, count: int, used: int, c
 def _runs(data: Bytes, starts: Ints, ends: Ints, firsts: Ints, lasts: Ints, places: Ints) -> int:
     count, known, known_size = 0, 0, -1
     for row in range(len(starts)):
+        look_ahead(data, starts, row)
         start, size = starts[row], ends[row] - starts[row]
         if size != known_size or not same(data, start, data, known, size):
             firsts[count], lasts[count] = start, start + size

@@ -15,7 +15,7 @@ Array = NDArray[Any]
 
 # Kernels load whole words and vectors, so every buffer has this many spare bytes after its last span.
 PADDING = 64
-_ROWS_AHEAD = 16  # how early `pack` asks for rows, which lie far apart after a sort
+_ROWS_AHEAD = 16  # how early a kernel asks for the text of a row
 
 TAB, NEWLINE, RETURN, ESCAPE = b"\t\n\r\x1b"
 SPACE, QUOTE, APOSTROPHE, HASH, PERCENT, PLUS, COMMA, DASH, DOT, SLASH = b" \"'#%+,-./"
@@ -152,6 +152,12 @@ def _pack(data: Bytes, starts: Ints, ends: Ints, target: Bytes, offsets: Ints) -
                 prefetch(data, place)
         at = copy(target, at, data, starts[row], ends[row] - starts[row])
         offsets[row + 1] = at
+
+
+@inline
+def look_ahead(data: Bytes, starts: Ints, row: int) -> None:
+    """Ask for a later row's text, since a chunk does not fit in the core's own cache."""
+    prefetch(data, starts[min(row + _ROWS_AHEAD, len(starts) - 1)])
 
 
 @inline

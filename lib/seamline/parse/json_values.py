@@ -6,7 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from seamline.kernels.compiled import inline, kernel
-from seamline.kernels.machine import byte, copy, word, wrapping_add
+from seamline.kernels.machine import (
+    VECTOR,
+    byte,
+    copy,
+    matches,
+    shift_right,
+    trailing_zeros,
+    word,
+    wrapping_add,
+)
 from seamline.kernels.text import (
     BACKSLASH,
     CLOSE_BRACE,
@@ -32,6 +41,7 @@ from seamline.kernels.text import (
 MAX_DEPTH = 64
 _MIX = 0x2545F4914F6CDD1D
 _NULL = int.from_bytes(b"null", "little")
+_ODD_BITS = 0x2AAAAAAAAAAAAAAA
 _NO_COPY = np.empty(0, np.uint8)
 _UNICODE = ord("u")
 _ESCAPED = np.arange(256, dtype=np.uint8)
@@ -76,12 +86,20 @@ def _key_hash(data: Bytes, at: int, end: int, parent: int) -> int:
 @inline
 def _string_end(data: Bytes, at: int, end: int) -> tuple[int, bool]:
     """The closing quote of the string whose text starts at a position, and whether it has escapes."""
-    escaped = False
-    at = find(data, at, end, QUOTE, BACKSLASH)
-    while at < end and byte(data, at) == BACKSLASH:
-        escaped = True
-        at = find(data, at + 2, end, QUOTE, BACKSLASH)
-    return at, escaped
+    escapes = carried = 0
+    while at < end:
+        quotes, slashes = matches(data, at, QUOTE), matches(data, at, BACKSLASH)
+        if slashes | carried:
+            # A borrow runs through each row of backslashes, and marks every other one and what it escapes.
+            opening = slashes & ~carried
+            marked = ((opening << 1 | _ODD_BITS) - opening) ^ _ODD_BITS
+            quotes &= ~(marked ^ (slashes | carried))
+            escapes |= slashes & (quotes ^ (quotes - 1))
+            carried = (marked & slashes) >> VECTOR - 1
+        if quotes:
+            return min(at + trailing_zeros(quotes), end), escapes != 0
+        at += VECTOR
+    return end, escapes != 0
 
 
 @inline
@@ -100,10 +118,14 @@ def _unescape(data: Bytes, at: int, end: int, plain: Bytes) -> int:
     """Write a string over itself in the copy, its escapes as UTF-8, which is no longer. Return its end."""
     to = at
     while at < end:
-        escape = find(data, at, end, BACKSLASH, BACKSLASH)
-        at, to = escape, copy(plain, to, data, at, escape - at)
-        if at == end:
-            break
+        size = min(trailing_zeros(matches(data, at, BACKSLASH)), VECTOR, end - at)
+        if at + VECTOR <= end:  # a fixed size takes no call
+            copy(plain, to, data, at, VECTOR)
+        else:
+            copy(plain, to, data, at, size)
+        at, to = at + size, to + size
+        if size == VECTOR or at == end:
+            continue
         code = _code_unit(data, at, end)
         if code < 0:
             plain[to] = _ESCAPED[byte(data, at + 1)]
@@ -136,6 +158,9 @@ def _scan(
 ) -> int:
     """Go on after the rows that are done, and return how many are. Without a copy, stop at an escape."""
     data, starts, ends = lines
+    sieve = 0  # a bit for each wanted hash spares the other keys a search
+    for slot in range(len(hashes)):
+        sieve |= 1 << shift_right(hashes[slot], 58)
     for row in range(done, len(starts)):
         end = ends[row]
         at = skip_blanks(data, starts[row], end)
@@ -178,7 +203,7 @@ def _scan(
                 last = first if word(data, first) & 0xFFFFFFFF == _NULL else at
             if last >= 0:
                 at += peek(data, at, end) == COMMA
-                for slot in range(len(hashes)):
+                for slot in range(len(hashes) if sieve >> shift_right(path, 58) & 1 else 0):
                     if hashes[slot] == path:
                         if escaped and not len(plain):
                             return row

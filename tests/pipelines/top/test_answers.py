@@ -17,6 +17,7 @@ from seamline.engines.local import LocalEngine
 from seamline.options.top import SORTS
 from seamline.pipelines.traffic.grouping import answers, groups, leaders
 from seamline.pipelines.traffic.grouping.latencies import buckets_of, seconds_of
+from seamline.pipelines.traffic.reading import reader
 from tests.pipelines.top import oracle
 from tests.pipelines.top.oracle import Hit, log_of
 
@@ -97,6 +98,7 @@ def test_whole_milliseconds_come_back_as_they_were():
 def test_a_scanner_fills_only_bounded_blocks(write, monkeypatch):
     sizes, take = [], groups.GroupCounter.take
     monkeypatch.setattr(groups, "_MOST_TEXT", 1 << 20)
+    monkeypatch.setattr(reader, "CHUNK_BYTES", 2 << 20)
     monkeypatch.setattr(
         groups.GroupCounter, "take", lambda self: sizes.append(self.known.text_size) or take(self)
     )

@@ -16,9 +16,8 @@ from seamline.pipelines.traffic.grouping.leaders import Question
 from seamline.pipelines.traffic.partitions import Cubes, Extent
 from seamline.pipelines.traffic.query import Query
 from seamline.pipelines.traffic.reading.hits import Reading
-from seamline.pipelines.traffic.reading.reader import open_files
+from seamline.pipelines.traffic.reading.reader import CHUNK_BYTES, open_files
 from seamline.sources.logs import find_logs
-from seamline.sources.splits import CHUNK_BYTES
 from tests.pipelines.traffic import oracle
 from tests.pipelines.traffic.oracle import START, Hit
 from tests.pipelines.traffic.test_pipeline import rows, run

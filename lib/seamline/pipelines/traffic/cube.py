@@ -132,7 +132,7 @@ class Fold:
                 numbers[name] = (np.cumsum(used) - 1)[indices]
                 labels = self.reading.labels(name, np.flatnonzero(used) - 1)
                 texts[name] = labels.cast(pl.String).fill_null("")
-        return PackedCube({name: _narrowed(numbers[name]) for name in self.schema}, texts)
+        return PackedCube({name: narrowed(numbers[name]) for name in self.schema}, texts)
 
     def frame(self) -> pl.DataFrame:
         return self.packed().frame()
@@ -146,6 +146,6 @@ def cube_schema(dimensions: Collection[str] = DIMENSIONS, extra: Sequence[str] =
     return pl.Schema({"second": pl.Int64(), **types, **dict.fromkeys([*extra, "hits", "bytes"], pl.Int64())})
 
 
-def _narrowed(column: Ints) -> Array:
+def narrowed(column: Ints) -> Array:
     most = max(int(column.max(initial=0)), -int(column.min(initial=0)))
     return column.astype(np.min_scalar_type(-most - 1))

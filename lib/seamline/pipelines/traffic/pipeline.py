@@ -225,7 +225,7 @@ def _render(alerts: pl.DataFrame, options: TrafficOptions, stretch: Stretch) -> 
     from seamline.pipelines.traffic.rendering.text import render
 
     inside = tables.as_seconds("at").is_between(stretch.start, stretch.end, "right")
-    return render(stretch.cube(_BY_SECTION), stretch.cube(_BY_CLIENT), alerts.filter(inside), options)
+    return render(stretch, alerts.filter(inside), options)
 
 
 def _page(traffic: Traffic, name: str) -> Output:

@@ -27,8 +27,7 @@ class Printer:
 
     def show(self, update: Update) -> None:
         if self.form == "text":
-            on_time = update.cube.filter(~pl.col("late"))
-            pieces = report_lines(on_time, on_time, update.alerts, self.options)
+            pieces = report_lines(update.cube.filter(~pl.col("late")), update.alerts, self.options)
             self.target.write(as_text([*pieces, late_lines(update.cube.filter("late"), self.options)]))
             if update.closing:
                 self.target.write(closing_text(update.closing))

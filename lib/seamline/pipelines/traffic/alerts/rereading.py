@@ -20,7 +20,7 @@ from seamline.pipelines.traffic.cube import FOREVER, Fold, unpack
 from seamline.pipelines.traffic.reading.hits import Hits, Reading
 from seamline.pipelines.traffic.reading.reader import Parse, Parsed
 
-_CHUNKS_PER_CUBE = 16
+_CHUNKS_PER_CUBE = 8
 _MARKS_PER_PART = 20
 _MODULUS = 2**64
 

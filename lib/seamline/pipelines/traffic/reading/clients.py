@@ -11,7 +11,19 @@ import numpy as np
 from seamline.kernels.compiled import kernel
 from seamline.kernels.hashing import distinct
 from seamline.kernels.machine import byte, copy
-from seamline.kernels.text import COMMA, PLUS, SPACE, Bytes, Ints, Spans, buffer, concatenate, find, ints
+from seamline.kernels.text import (
+    COMMA,
+    PLUS,
+    SPACE,
+    Bytes,
+    Ints,
+    Spans,
+    buffer,
+    concatenate,
+    find,
+    ints,
+    look_ahead,
+)
 from seamline.parse.address_text import put_address
 from seamline.parse.addresses import is_ipv4, read_peer
 
@@ -95,6 +107,7 @@ def _last_hop(chains: Spans) -> tuple[Spans, Spans]:
 @kernel
 def _cut_last_hop(data: Bytes, starts: Ints, ends: Ints, rests: Ints, firsts: Ints, lasts: Ints) -> None:
     for row in range(len(starts)):
+        look_ahead(data, starts, row)
         first = rest = starts[row]
         last = ends[row]
         if find(data, first, last, COMMA, COMMA) < last:

@@ -17,9 +17,10 @@ from seamline.pipelines.traffic.scanning.objects import export_objects, is_expor
 from seamline.sources.files import Source
 from seamline.sources.logs import skip
 from seamline.sources.rejects import Tally
-from seamline.sources.splits import CHUNK_BYTES, Split, plan_splits
+from seamline.sources.splits import Split, plan_splits
 
 SPLIT_BYTES = 32 * MIB
+CHUNK_BYTES = 4 * MIB  # each costs a hundred calls from Python, which hold the other threads up
 _HEAD_SIZES = (1 << 15, 1 << 20)
 _HEADS_PER_TASK = 256
 _MOST_NAMED = 50
@@ -140,7 +141,7 @@ def _records(split: Split, by_objects: bool) -> Iterator[Spans]:
     if by_objects:
         yield from export_objects(split.source, CHUNK_BYTES)
     else:
-        yield from (chunk.lines() for chunk in split.chunks())
+        yield from (chunk.lines() for chunk in split.chunks(CHUNK_BYTES))
 
 
 def _parse_splits(

@@ -24,6 +24,7 @@ from seamline.kernels.text import (
     ints,
     is_digit,
     is_letter,
+    look_ahead,
     peek,
     read_number,
     skip_blanks,
@@ -123,6 +124,7 @@ def _read_requests(data: Bytes, starts: Ints, ends: Ints, whole: bool, places: I
     methods, firsts, lasts, hosts, paths = places[0], places[1], places[2], places[3], places[4]
     terminator = SPACE if whole else SLASH
     for row in range(len(starts)):
+        look_ahead(data, starts, row)
         at, end = starts[row], ends[row]
         methods[row] = after = _method_end(data, at, end) if whole else at
         at = after + (after > at)
@@ -146,6 +148,7 @@ def _read_requests(data: Bytes, starts: Ints, ends: Ints, whole: bool, places: I
 def _read_targets(targets: Spans, sections: Spans, whole: bool, bounds: Ints) -> None:
     data, starts, ends = targets
     for row in range(len(starts)):
+        look_ahead(data, starts, row)
         first = starts[row]
         end = find(data, first, ends[row], SPACE, SPACE) if whole else ends[row]
         last = find(data, first, end, QUESTION, QUESTION)
@@ -209,6 +212,7 @@ def _spelled_count(data: Bytes, start: int, end: int) -> int:
 @kernel
 def _read_counts(data: Bytes, starts: Ints, ends: Ints, values: Ints) -> None:
     for row in range(len(starts)):
+        look_ahead(data, starts, row)
         start, size = starts[row], ends[row] - starts[row]
         # Sizes vary in length at random, so up to eight digits are checked and summed without branches.
         digits = (word(data, start) ^ 0x30 * _EACH_BYTE) << (8 * (8 - size) & 63)

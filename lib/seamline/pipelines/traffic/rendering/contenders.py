@@ -1,23 +1,48 @@
 """Which rows of a cube can be among an interval's busiest names. Of clients, very few can."""
 
+from collections.abc import Sequence
+
 import numpy as np
+import polars as pl
 
+from seamline.fields import NONE
+from seamline.kernels.columns import to_spans
 from seamline.kernels.compiled import inline, kernel
-from seamline.kernels.order import stable_order
+from seamline.kernels.hashing import distinct
 from seamline.kernels.text import Array, Ints, ints
+from seamline.pipelines.traffic.cube import PackedCube, narrowed
+
+ABSENT = ("", NONE)
 
 
-def contenders(intervals: Ints, names: Ints, hits: Ints, count: int) -> Array:
+def contenders(cubes: Sequence[PackedCube], kind: str, interval: int, count: int) -> pl.DataFrame:
     """The rows of each interval's `count` names with the most hits, and of those that tie with them.
 
-    Names are numbered from 0. One with no hits is no contender.
+    To unpack all the rows and group them by client would take longer than to read them.
     """
-    chosen, sums = np.zeros(len(hits), np.bool_), np.zeros(int(names.max(initial=0)) + 1, np.int64)
-    is_in_order = (intervals[1:] >= intervals[:-1]).all()
-    order = np.arange(len(hits)) if is_in_order else stable_order(intervals)
-    intervals, names, hits = (np.require(one, np.int64, ["C", "W"]) for one in (intervals, names, hits))
-    _choose(order, intervals, names, hits, sums, ints(count), chosen)
-    return chosen
+    cubes = [cube.only([kind, "status"]) for cube in cubes if kind in cube.texts]
+    texts = pl.concat([cube.texts[kind] for cube in cubes])
+    is_named = ~texts.is_in(ABSENT).to_numpy()
+    if not is_named.any():
+        return cubes[0].take(ints(0)).frame()
+    known, codes = distinct(to_spans(texts))
+    own_codes = _cut(np.where(is_named, codes + 1, 0), [len(cube.texts[kind]) for cube in cubes])
+    names = np.concatenate([own.take(cube.numbers[kind]) for own, cube in zip(own_codes, cubes, strict=True)])
+    seconds, hits = (
+        np.concatenate([cube.numbers[name] for cube in cubes], dtype=np.int64) for name in ("second", "hits")
+    )
+    intervals = seconds // interval
+    order = np.argsort(narrowed(intervals - intervals[:1]), kind="stable")  # narrow ones sort by radix
+    chosen = np.zeros(len(hits), np.bool_)
+    _choose(
+        order, intervals, names, hits * (names > 0), np.zeros(known.size + 1, np.int64), ints(count), chosen
+    )
+    own_rows = map(np.flatnonzero, _cut(chosen, [len(cube.numbers[kind]) for cube in cubes]))
+    return pl.concat([cube.take(rows).frame() for cube, rows in zip(cubes, own_rows, strict=True)])
+
+
+def _cut(column: Array, lengths: Sequence[int]) -> list[Array]:
+    return np.split(column, np.cumsum(lengths)[:-1])
 
 
 @kernel

@@ -1,15 +1,18 @@
 """Reports and alerts as text for people."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from seamline.errors import inert
 from seamline.options import TrafficOptions
 from seamline.pipelines.traffic.alerts.rules import ERRORS, FLOOR, SLOW, SPIKE
-from seamline.pipelines.traffic.cube import IS_ERROR, MOST_SUMMED, NONE
+from seamline.pipelines.traffic.cube import IS_ERROR, MOST_SUMMED, Stretch
 from seamline.pipelines.traffic.rendering.closing import Closing
-from seamline.pipelines.traffic.rendering.contenders import contenders
+from seamline.pipelines.traffic.rendering.contenders import ABSENT, contenders
 from seamline.pipelines.traffic.tables import TOPS, as_seconds, as_time, start_of
 
+_CELL, _WHO_KINDS = ("section", "method", "status"), ("client", "network", "host")
 _BUSIEST = 3  # clients, networks and hosts in a report
 _MOST_KINDS = 6  # methods or statuses beside a section
 _NAME_WIDTH, _LONGEST_NAME = 24, 60
@@ -25,18 +28,18 @@ _SUMS = pl.col("hits", "bytes", "errors").sum()
 _HEADING, _SECTIONS, _MORE, _WHO, _LATE, _ALERTS = 0, 1, 2, 3, 8, 9
 
 
-def render(cube: pl.DataFrame, clients: pl.DataFrame, alerts: pl.DataFrame, options: TrafficOptions) -> bytes:
-    """A report for each interval of the cube, placed at the interval's end among the alerts.
-
-    `clients` is a cube of the same hits by client, network and status.
-    """
-    return as_text(report_lines(cube, clients, alerts, options))
+def render(stretch: Stretch, alerts: pl.DataFrame, options: TrafficOptions) -> bytes:
+    """A report for each interval of the stretch, placed at the interval's end among the alerts."""
+    count = min(options.top, _BUSIEST)
+    leaders = [contenders(stretch.cubes, kind, options.interval, count) for kind in _WHO_KINDS]
+    return as_text(report_lines(stretch.cube(_CELL), alerts, options, leaders))
 
 
 def report_lines(
-    cube: pl.DataFrame, clients: pl.DataFrame, alerts: pl.DataFrame, options: TrafficOptions
+    cube: pl.DataFrame, alerts: pl.DataFrame, options: TrafficOptions, leaders: Sequence[pl.DataFrame] = ()
 ) -> list[pl.LazyFrame]:
-    pieces = _reports(cube, clients, options) if cube.height else []
+    """`leaders` has the rows of the busiest clients, networks and hosts, unless the cube has."""
+    pieces = _reports(cube, leaders or [cube] * len(_WHO_KINDS), options) if cube.height else []
     if alerts.height:
         announced = alerts.lazy().with_columns(start=as_seconds("at") - options.interval)
         pieces.append(_lines(announced, _ALERTS, alert_text()))
@@ -114,21 +117,16 @@ def _joined(*texts: pl.Expr) -> pl.Expr:
     return pl.concat_str(texts, ignore_nulls=True)
 
 
-def _reports(cube: pl.DataFrame, clients: pl.DataFrame, options: TrafficOptions) -> list[pl.LazyFrame]:
+def _reports(
+    cube: pl.DataFrame, leaders: Sequence[pl.DataFrame], options: TrafficOptions
+) -> list[pl.LazyFrame]:
     size = pl.Int128 if cube["bytes"].cast(pl.Float64).sum() > MOST_SUMMED else pl.Int64
     summable = (
         start_of(options.interval),
         pl.col("bytes").cast(size),
         (pl.col("hits") * IS_ERROR).alias("errors"),
     )
-    cells = (
-        cube.lazy()
-        .with_columns(summable)
-        .group_by("start", "section", "method", "status")
-        .agg(_SUMS)
-        .collect()
-        .lazy()
-    )
+    cells = cube.lazy().with_columns(summable).group_by("start", *_CELL).agg(_SUMS).collect().lazy()
     totals = (
         cells.group_by("start")
         .agg(_SUMS, sections=pl.col("section").n_unique().cast(pl.Int64))
@@ -153,23 +151,11 @@ def _reports(cube: pl.DataFrame, clients: pl.DataFrame, options: TrafficOptions)
         _lines(sections, _SECTIONS, pl.format("{}  {}; {}", _row("section"), "method", "status")),
         _lines(others, _MORE, "  and " + _counted(pl.col("sections") - options.top, "more section")),
     ]
-    count = min(options.top, _BUSIEST)
-    for place, (kind, rows) in enumerate({"client": clients, "network": clients, "host": cube}.items(), _WHO):
-        if (leading := _contending(rows, kind, count, options.interval)).height:
-            busiest = _busiest(leading.lazy().with_columns(summable), kind, count)
+    for place, (kind, rows) in enumerate(zip(_WHO_KINDS, leaders, strict=True), _WHO):
+        if (named := rows.filter(~pl.col(kind).is_in(ABSENT))).height:
+            busiest = _busiest(named.lazy().with_columns(summable), kind, min(options.top, _BUSIEST))
             pieces.append(_lines(busiest, place, _row(kind)))
     return pieces
-
-
-def _contending(rows: pl.DataFrame, kind: str, count: int, interval: int) -> pl.DataFrame:
-    """To group all the rows by client would take longer than to read them."""
-    names = rows[kind]
-    if (is_absent := names.is_in(["", NONE])).all():
-        return rows.clear()
-    numbered = names.cast(pl.Categorical(pl.Categories.random())) if names.dtype == pl.String else names
-    hits = (rows["hits"] * ~is_absent).to_numpy()
-    chosen = contenders(rows["second"].to_numpy() // interval, numbered.to_physical().to_numpy(), hits, count)
-    return rows.select("second", kind, "status", "hits", "bytes").filter(chosen)
 
 
 def _lines(rows: pl.LazyFrame, place: int, line: pl.Expr) -> pl.LazyFrame:

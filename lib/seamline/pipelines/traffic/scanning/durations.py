@@ -17,6 +17,7 @@ from seamline.kernels.text import (
     Spans,
     is_digit,
     is_letter,
+    look_ahead,
     peek,
     read_number,
     skip_blanks,
@@ -95,4 +96,5 @@ def _nanoseconds(data: Bytes, at: int, end: int, unit: int) -> float:
 @kernel
 def _read_durations(data: Bytes, starts: Ints, ends: Ints, units: Ints, seconds: Array) -> None:
     for row in range(len(starts)):
+        look_ahead(data, starts, row)
         seconds[row] = np.rint(_nanoseconds(data, starts[row], ends[row], units[row])) / _SECOND

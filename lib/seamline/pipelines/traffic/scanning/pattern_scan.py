@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seamline.kernels.compiled import inline, kernel
-from seamline.kernels.machine import below, byte, word
+from seamline.kernels.machine import below, byte, prefetch, word
 from seamline.kernels.text import (
     BACKSLASH,
     COLON,
@@ -39,7 +39,8 @@ _NEEDS_CARE = _HAS_PORT | _BEFORE_PATH | _HAS_GROUPS | _IS_REST | _IS_QUOTED_OR_
 _GROUP_MARK = int.from_bytes(b" : ", "little")  # nginx puts it between the upstreams of a redirect
 _SPACED_FIELDS = ("request", "time", "agent")
 _NOWHERE = -1
-_BATCH = 128  # lines that stay in the first cache
+_BATCH = 64  # lines that stay in the first cache, beside the next as many
+_CACHE_LINE = 64
 
 
 class _Rule(NamedTuple):
@@ -239,6 +240,9 @@ def _scan(
     for low in range(0, len(starts), _BATCH):
         rows = slice(low, low + _BATCH)
         for row in range(low, min(low + _BATCH, len(starts))):
+            coming = starts[min(row + _BATCH, len(starts) - 1)]
+            prefetch(data, coming)
+            prefetch(data, coming + _CACHE_LINE)
             at = skip_blanks(data, starts[row], ends[row])
             opens = _literal_at(data, at, ends[row], opening, literals)
             places[row - low] = at + opening.size if opens else ends[row]

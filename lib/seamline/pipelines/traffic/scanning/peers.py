@@ -18,6 +18,7 @@ from seamline.kernels.text import (
     Spans,
     find,
     is_digit,
+    look_ahead,
     read_number,
 )
 from seamline.parse.addresses import read_peer
@@ -68,7 +69,7 @@ def _is_name(data: Bytes, at: int, end: int) -> bool:
 
 @inline
 def _kind(data: Bytes, at: int, end: int) -> int:
-    hop = end
+    hop = end if find(data, at, end, COMMA, COMMA) < end else at
     while hop > at and byte(data, hop - 1) != COMMA:
         hop -= 1
     is_chain = hop > at
@@ -90,5 +91,6 @@ def _kind(data: Bytes, at: int, end: int) -> int:
 @kernel
 def _peer_kinds(data: Bytes, starts: Ints, ends: Ints, kinds: Bytes) -> None:
     for row in range(len(starts)):
+        look_ahead(data, starts, row)
         at, end = starts[row], ends[row]
         kinds[row] = ADDRESS if _is_dotted(data, at, end) else _kind(data, at, end)
