@@ -55,7 +55,7 @@ def test_rows_of_a_stream_meet_their_own_part_and_keep_the_watermark(spark, arri
     def build(items):
         return lambda values: pl.DataFrame({"items": ["".join(sorted(items))] * len(values)})
 
-    timed = arriving("0\n1\n2\n0\n").selectExpr("value", "timestamp_seconds(int(value)) AS time")
+    timed = arriving("0\n1\n2\n0\n").selectExpr("value", "timestamp_seconds(int(value) + 1) AS time")
     with SparkEngine(spark) as engine:
         data = engine.spread([(0, "a"), (0, "b"), (2, "c")])
         kernel = PartedKernel(lambda values: values.cast(pl.Int64), data, 3, build)

@@ -95,6 +95,11 @@ def test_joined_bundles_lose_no_member_in_silence(find):
         find(tar_of({"a": b"1"}) + tar_of({"b": b"2"}))
 
 
+def test_a_huge_header_is_refused_unread(find):
+    with pytest.raises(SeamlineError, match="header is over 1 MiB"):
+        find(tar_of({"a" * 2**21: b"1"}))
+
+
 def test_limits(find, monkeypatch):
     nested = b"text\n"
     for _ in range(bundles.DEEPEST + 1):

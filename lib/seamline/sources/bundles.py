@@ -129,18 +129,21 @@ def _zip_entries(stream: BinaryIO) -> Iterator[_Entry]:
 
 
 class _TarHeader(tarfile.TarInfo):
+    """tarfile takes a bad or a missing header for the end, and reads a long name of any size."""
+
     @classmethod
-    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> "_TarHeader":
-        """tarfile reads a long name of any size, and takes a bad or a missing header for the end."""
-        if not buf.strip(b"\0") and len(buf) == tarfile.BLOCKSIZE:
-            return super().frombuf(buf, encoding, errors)
+    def fromtarfile(cls, bundle: tarfile.TarFile) -> "_TarHeader":
         try:
-            header = super().frombuf(buf, encoding, errors)
+            return super().fromtarfile(bundle)
         except tarfile.HeaderError as error:
+            if type(error).__name__ == "EOFHeaderError":
+                raise
             raise tarfile.ReadError(f"it is damaged or cut short ({error})") from None
-        if not header.isreg() and header.size > _LONGEST_TAR_HEADER:
+
+    def _proc_member(self, bundle: tarfile.TarFile) -> tarfile.TarInfo:
+        if not self.isreg() and self.size > _LONGEST_TAR_HEADER:
             raise tarfile.ReadError("a member's header is over 1 MiB")
-        return header
+        return super()._proc_member(bundle)  # type: ignore[misc, no-any-return]
 
 
 def _tar_entries(stream: BinaryIO) -> Iterator[_Entry]:
