@@ -34,10 +34,10 @@ def package(tmp_path):
     return root
 
 
-def answer(package, prelude=""):
+def answer(package, prelude="", ending=""):
     """What the kernel returns, and whether it had to be compiled."""
     paths = {"PYTHONPATH": str(package.parent), "NUMBA_CACHE_DIR": str(package.parent / "cache")}
-    command = [sys.executable, "-B", "-c", prelude + PROGRAM]
+    command = [sys.executable, "-B", "-c", prelude + PROGRAM + ending]
     done = subprocess.run(command, env=os.environ | paths, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return int(done.stdout), COMPILING in done.stderr
@@ -67,3 +67,14 @@ def test_a_write_that_fails_leaves_nothing_and_stops_nothing(package):
     full_disk = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
     assert answer(package, full_disk) == (2, True)
     assert not list((package.parent / "cache").iterdir())
+
+
+def test_loading_a_kernel_readies_neither_numbas_allocator_nor_its_own_functions(package):
+    with open(package / "probe/outer.py", "a") as source:
+        source.write(
+            "import numpy\n@kernel\ndef fill(cells):\n    cells.fill(7)\n"
+            "def answer(value):\n    fill(cells := numpy.zeros(value, int))\n    return cells[0]\n"
+        )
+    assert answer(package) == (7, True)
+    check = "assert not numba.core.runtime.rtsys._init and 'numba.np.arrayobj' not in sys.modules"
+    assert answer(package, ending=f"import sys, numba; {check}") == (7, False)

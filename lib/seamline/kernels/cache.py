@@ -28,6 +28,7 @@ _FOLDER = Path(
 # Only what a module imports at its top can be a global of its kernels.
 _IMPORT = re.compile(r"\nfrom (seamline[\w.]*) import (\([^)]*|.*)")
 _CHECKSUM_BYTES = 4
+_RUNTIME_PREFIX = b"NRT_"  # of the names in Numba's allocator, which is compiled anew in each process
 
 
 class KernelCache(caching.NullCache):  # type: ignore[misc]
@@ -44,13 +45,16 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         checksum, packed = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
         if checksum != _checksum(packed):
             return None
-        rtsys.initialize(context)
+        if _RUNTIME_PREFIX in packed:
+            rtsys.initialize(context)
         return compiler.CompileResult._rebuild(context, *pickle.loads(packed))
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:  # it holds addresses of this process
             return
-        file, packed = self._file(signature, compiled.codegen), serialize.dumps(compiled._reduce())
+        # The last part lists the modules of Numba's own functions. Kernels need none, and they load slowly.
+        *needed, _ = compiled._reduce()
+        file, packed = self._file(signature, compiled.codegen), serialize.dumps((*needed, ()))
         draft = file.with_suffix(f".{uuid.uuid4().hex}")
         with contextlib.suppress(OSError):
             _FOLDER.mkdir(parents=True, exist_ok=True)

@@ -40,6 +40,7 @@ class _PartCode(_KernelCode):
         for function in module.functions:
             if not function.is_declaration and "alwaysinline" not in function.attributes:
                 function.attributes.add("noinline")
+                function.attributes.add("cold")  # so that its callers keep their loops in registers
         super().add_ir_module(module)
 
     def _optimize_final_module(self) -> None:

@@ -1,6 +1,6 @@
 """The one address parser. An address is two 64-bit words, with IPv4 inside ::ffff:0:0/96."""
 
-from seamline.kernels.compiled import inline
+from seamline.kernels.compiled import apart, inline
 from seamline.kernels.machine import byte, shift_right, trailing_zeros, word
 from seamline.kernels.text import (
     CLOSE_BRACKET,
@@ -128,7 +128,7 @@ def _read_hexadecimal(data: Bytes, at: int, end: int) -> Address:
     return HEXADECIMAL, head_high | high, head_low | low, at
 
 
-@inline
+@apart
 def _read_integer(data: Bytes, at: int, end: int) -> Address:
     """Up to 128 bits, kept as four 32-bit limbs so that carries have room."""
     start, first, second, third, fourth = at, 0, 0, 0, 0

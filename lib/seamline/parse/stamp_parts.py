@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from seamline.kernels.compiled import apart, inline
+from seamline.kernels.compiled import inline
 from seamline.kernels.machine import byte, leading_zeros, shift_right, word
 from seamline.kernels.text import (
     COLON,
@@ -103,7 +103,7 @@ def read_digits(data: Bytes, at: int, end: int, fewest: int, most: int) -> tuple
     return after if after - at >= fewest else FAILED, value
 
 
-@apart
+@inline
 def _read_one_of(data: Bytes, at: int, end: int, words: Ints) -> tuple[int, int]:
     """One of some texts of up to eight bytes, and its index."""
     if at < end:
@@ -204,7 +204,7 @@ def _look_up(table: Ints, key: int) -> int:
     return table[1, low] if table[0, low] == key else 0
 
 
-@apart
+@inline
 def read_half(data: Bytes, at: int, end: int) -> tuple[int, int]:
     """AM, `p. m.` or their like, as the hours that it adds."""
     at = skip_spaces(data, at, end)
@@ -219,7 +219,7 @@ def read_half(data: Bytes, at: int, end: int) -> tuple[int, int]:
     return after + (dotted and peek(data, after, end) == DOT), 12 if letter == _P else 0
 
 
-@apart
+@inline
 def read_region(data: Bytes, at: int, end: int) -> int:
     """What has the shape of `Europe/Berlin`."""
     after = _read_one_of(data, at, end, _AREAS)[0]

@@ -12,9 +12,11 @@ _VERSION_1 = int.from_bytes(b"1 ", "little")
 
 @inline
 def skip_colours(data: Bytes, at: int, end: int) -> int:
-    while code_end(data, at, end) > at:
-        at = code_end(data, at, end)
-    return at
+    while True:
+        after = code_end(data, at, end)
+        if after == at:
+            return at
+        at = after
 
 
 @inline

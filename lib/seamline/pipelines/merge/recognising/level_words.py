@@ -7,7 +7,7 @@ message could begin with too: in small letters and without brackets, a single le
 
 import numpy as np
 
-from seamline.kernels.compiled import inline, kernel
+from seamline.kernels.compiled import apart, inline, kernel
 from seamline.kernels.machine import byte, shift_right, word
 from seamline.kernels.text import (
     BACKSLASH,
@@ -65,7 +65,7 @@ def _folded(data: Bytes, at: int, after: int) -> int:
     return (word(data, at) | 0x2020202020202020) & shift_right(-1, 64 - 8 * max(min(after - at, 8), 1))
 
 
-@inline
+@apart
 def read_level(data: Bytes, at: int, end: int) -> tuple[int, int, bool]:
     """Some letters: the position after them, the level that they spell, and whether all are capitals."""
     after, small = at, 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seamline.kernels.compiled import inline, kernel
+from seamline.kernels.compiled import apart, inline, kernel
 from seamline.kernels.machine import byte
 from seamline.kernels.text import (
     BACKSLASH,
@@ -32,7 +32,7 @@ _OPENERS = np.isin(np.arange(256), list(b"[(<"))
 _POD, _POD_SIZE, _BAR = padded(b"[pod/"), len(b"[pod/"), ord("|")
 
 
-@inline
+@apart
 def _next_word(data: Bytes, at: int, end: int) -> int:
     """Step over spaces, punctuation and colours."""
     while True:

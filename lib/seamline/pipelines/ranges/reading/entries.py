@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seamline.kernels.compiled import inline, kernel
+from seamline.kernels.compiled import apart, inline, kernel
 from seamline.kernels.machine import below, byte, trailing_zeros, word, wrapping_add
 from seamline.kernels.points import from_words
 from seamline.kernels.text import (
@@ -112,7 +112,7 @@ def _is_separator(character: int) -> bool:
     return character in (COMMA, SEMICOLON, BAR)
 
 
-@inline
+@apart
 def _resembles_address(data: Bytes, at: int, end: int) -> bool:
     """Whether the text was meant as an address, valid or not. Dates, times and host names were not."""
     start, dots, digits = at, 0, 0
@@ -146,7 +146,7 @@ def _read_length(data: Bytes, at: int, end: int, bits: int) -> tuple[int, int]:
     return after, _host_bits(mask) if bits == 32 and mask >= 0 else -1
 
 
-@inline
+@apart
 def _read_wildcard(data: Bytes, at: int, end: int) -> tuple[int, int, int]:
     """Of `192.0.2.*`, `10.*.*.*` or `10.*`: where it ends, its first address, and its host bits or 0."""
     value, hosts = 0, 32
