@@ -12,8 +12,8 @@ from seamline.kernels.text import PADDING, Array, Bytes, Ints, Spans, buffer, in
 
 _MIX = 0x2545F4914F6CDD1D
 _SEED = secrets.randbits(62)  # strangers choose the texts; no result depends on it
-_LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(8)] + [-1], np.int64)
 _HEAD = 16  # the bytes of a text that its entry holds
+_KEEP_OR_DROP = np.repeat(np.array([0xFF, 0], np.uint8), _HEAD)
 _FIRST_WORD, _SECOND_WORD, _START, _END = range(4)
 _REMEMBERED = 1 << 16
 _FULL = 1 << 62
@@ -116,17 +116,20 @@ def _mixed(digest: int, value: int) -> int:
 
 
 @inline
-def _word_before(data: Bytes, at: int, end: int) -> int:
-    return int(word(data, at) & _LOW_BYTES[max(min(end - at, 8), 0)])
+def _head(data: Bytes, at: int, end: int) -> tuple[int, int]:
+    """A text's first two words, with zeros after its end."""
+    mask = _HEAD - min(end - at, _HEAD)
+    return word(data, at) & word(_KEEP_OR_DROP, mask), word(data, at + 8) & word(_KEEP_OR_DROP, mask + 8)
 
 
 @inline
 def _digest(data: Bytes, start: int, end: int, seed: int) -> int:
-    first, second = _word_before(data, start, end), _word_before(data, start + 8, end)
-    digest, at = _mixed(_mixed(seed + end - start, first), second), start + _HEAD
-    while at < end:
-        digest, at = _mixed(digest, _word_before(data, at, end)), at + 8
-    return shift_right(digest * _MIX, 32)
+    digest, at = seed + end - start, start
+    while True:
+        first, second = _head(data, at, end)
+        digest, at = _mixed(_mixed(digest, first), second), at + _HEAD
+        if at >= end:
+            return shift_right(digest * _MIX, 32)
 
 
 @inline
@@ -150,7 +153,7 @@ def _number(texts: Spans, table: _TextTable, seed: int, count: int, used: int, c
         if count > _CACHED_TEXTS and row + 3 * _AHEAD < len(starts):
             _ask_ahead(table, codes, row)
         start, end, slot = starts[row], ends[row], codes[row]
-        size, first, second = end - start, _word_before(data, start, end), _word_before(data, start + 8, end)
+        size, (first, second) = end - start, _head(data, start, end)
         while slots[slot]:
             code = slots[slot] - 1
             known = entries[code, _START]

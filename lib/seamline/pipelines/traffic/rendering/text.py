@@ -1,6 +1,7 @@
 """Reports and alerts as text for people."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import polars as pl
 
@@ -180,6 +181,7 @@ def _breakdown(rows: pl.LazyFrame, keys: tuple[str, ...], kind: str, most: int) 
     return listed.select(*keys, (pl.col("entry").list.head(most).list.join(", ") + more).alias(kind))
 
 
+@cache
 def _row(kind: str) -> pl.Expr:
     hits = pl.col("hits").cast(pl.String).str.pad_start(7) + pl.when(pl.col("hits") == 1).then(
         pl.lit(" hit ")
@@ -194,6 +196,7 @@ def _row(kind: str) -> pl.Expr:
     )
 
 
+@cache
 def _name(column: str) -> pl.Expr:
     name = pl.col(column).cast(pl.String)
     cut = pl.when(name.str.len_chars() > _LONGEST_NAME).then(name.str.slice(0, _LONGEST_NAME - 3) + "...")
@@ -204,6 +207,7 @@ def _counted(count: pl.Expr, noun: str) -> pl.Expr:
     return count.cast(pl.String) + pl.when(count == 1).then(pl.lit(f" {noun}")).otherwise(pl.lit(f" {noun}s"))
 
 
+@cache
 def size_text() -> pl.Expr:
     size = pl.col("bytes")
     text = pl.format("{} B", size)

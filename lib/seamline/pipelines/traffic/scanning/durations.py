@@ -26,6 +26,7 @@ from seamline.kernels.text import (
 _SECOND = UNITS["s"]
 _LONGEST = 10**8 * _SECOND  # anything longer is a stamp
 _MOST_DIGITS = 18
+_POWERS = np.array([float(10**digits) for digits in range(_MOST_DIGITS + 1)])
 _EXPONENT = ord("e")
 _SUFFIXES = {name: UNITS[name] for name in ("ns", "us", "µs", "ms", "s", "sec")}
 _SUFFIXES |= {"m": 60 * _SECOND, "h": 3600 * _SECOND}
@@ -54,7 +55,7 @@ def _read_decimal(data: Bytes, start: int, end: int, unit: int) -> tuple[int, fl
         first = at + 1
         at, fraction = read_number(data, first, min(end, first + _MOST_DIGITS))
         is_grouped = mark == COMMA and at - first == 3 and whole > 0 and 0 < unit < _SECOND
-        value = value * 1000 + fraction if is_grouped else value + fraction / 10.0 ** (at - first)
+        value = value * 1000 + fraction if is_grouped else value + fraction / _POWERS[at - first]
         at = read_number(data, at, end)[0]
     if peek(data, at, end) | LOWER_CASE == _EXPONENT:
         sign = peek(data, at + 1, end)
@@ -70,7 +71,7 @@ def _read_suffix(data: Bytes, start: int, end: int) -> tuple[int, int]:
     while is_letter(peek(data, at, end)) or peek(data, at, end) > 0x7F:
         at += 1
     name = word(data, start) & ((1 << 8 * min(at - start, 7)) - 1)
-    for index in range(len(_NAMES)):
+    for index in range(len(_NAMES) if at > start else 0):
         if _NAMES[index] == name:
             return at, _NANOS[index]
     return at, 0

@@ -186,22 +186,26 @@ def _quoted_or_dash(data: Bytes, at: int, end: int) -> tuple[int, int, int]:
 
 @inline
 def _glance(data: Bytes, batch: _Batch, rule: _Rule) -> bool:
-    """Move the lines whose first stop is plainly the literal, with no branch on their text. Did all move?"""
+    """Move the lines whose first stop is plainly the literal, and say whether that was all of them."""
     lowest, span = (PLUS, ZERO + 10 - PLUS) if rule.flags & _IS_NUMBER else (SPACE, 0x100)
     next_lowest, next_span = (ZERO, 10) if rule.flags & _BEFORE_STATUS else (0, 0x100)
-    may_end, all_moved = int(rule.flags & _MAY_END != 0), 1
+    all_moved = True
     for row in range(len(batch.places)):
         at, end = batch.places[row], batch.ends[row]
         stop = find(data, at, end, rule.stop, rule.other)
         after = stop + rule.size
-        is_plain = (after < end) & (word(data, stop) & rule.mask == rule.head)
-        is_plain &= byte(data, max(stop - 1, 0)) != COMMA
-        moves = is_plain & below(byte(data, after) - next_lowest, next_span) | may_end & (stop == end)
-        moves &= (at < end) & below(byte(data, min(at, end)) - lowest, span)
+        if after < end:
+            moves = (word(data, stop) & rule.mask == rule.head) & (byte(data, max(stop - 1, 0)) != COMMA)
+            moves &= below(byte(data, after) - next_lowest, next_span) != 0
+        else:
+            moves = at < end and stop == end and rule.flags & _MAY_END != 0
+        moves = moves and below(byte(data, at) - lowest, span) != 0
         batch.firsts[row], batch.lasts[row], batch.took[row] = at, stop, moves
-        batch.places[row] = after if moves else at
-        all_moved &= moves
-    return bool(all_moved)
+        if moves:
+            batch.places[row] = after
+        else:
+            all_moved = False
+    return all_moved
 
 
 @inline
