@@ -19,6 +19,7 @@ from seamline.pipelines.traffic.cube import Stretch
 from seamline.pipelines.traffic.cuts import PARTITION_ROWS, Dealt, deal, deal_by_hash, gather
 
 _STRETCHES_PER_PART = 4
+_LEADER_PARTS = 3  # for each partition of stays, since every episode may have leaders in all of those
 
 
 def find_states(
@@ -67,8 +68,9 @@ def name_culprits(engine: Engine, alerts: pl.DataFrame, rereader: Rereader) -> p
         kept.flat_map(lambda some: _deal_stays(some.stays, blocks, homes)).shuffle(count).transform(lead)
     )
     if (homes.widths > 1).any():
-        by_episode = leaders.flat_map(lambda some: deal(some, (some["episode"] % count).to_numpy()))
-        leaders = by_episode.shuffle(count).transform(gather)
+        finer = count * _LEADER_PARTS
+        by_episode = leaders.flat_map(lambda some: deal(some, (some["episode"] % finer).to_numpy()))
+        leaders = by_episode.shuffle(finer).transform(gather)
     return culprits.added_to(alerts, leaders.map(culprits.texts).collect())
 
 

@@ -21,6 +21,7 @@ from seamline.pipelines.traffic.reading.hits import Hits, Reading
 from seamline.pipelines.traffic.reading.reader import Parse, Parsed
 
 _CHUNKS_PER_CUBE = 8
+_CUBE_ROWS = 60_000  # each may become a stay for every suspect
 _MARKS_PER_PART = 20
 _MODULUS = 2**64
 
@@ -100,6 +101,8 @@ def _fold(chunks: Iterator[Parsed], episodes: Episodes, reading: Reading) -> Ite
             hits = some.hits
             digests.append(_digest(hits))
             fold.add(with_pace(hits.take(episodes.touch(hits.seconds, hits.seconds)), reading.options.alerts))
+            if fold.size > _CUBE_ROWS:
+                break
         if not digests:
             return
         yield Reread(unpack([fold.packed()], reading.dimensions), sum(digests))
