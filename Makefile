@@ -17,8 +17,9 @@ demo: .venv/.installed
 	@$(BIN)/seamline traffic examples/access.log --networks examples/networks.csv > .venv/demo.txt
 	@awk '/^[0-9]/ { shown = !reports++ } /^[A-Z]/ { shown = 1 } shown' .venv/demo.txt
 
+# One worker has the servers and one Spark, and both often wait.
 test: java .venv/.developing
-	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadgroup $(ARGS)
 
 test-spark-3.5: $(OLDEST)/.installed
 	JAVA_HOME=$(OLDEST)/lib/jvm  $(OLDEST)/bin/python -m pytest $(or $(ARGS),$(OLDEST_TESTS))
