@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs the three jobs on examples/, as the dataset "demo". From the project's root:
+# Runs each batch job on examples/, as the dataset "demo". From the project's root:
 #   sh jobs/demo.sh MASTER --to DEST [--to DEST]
 set -eu
 master=$1
@@ -14,3 +14,4 @@ submit() {
 submit jobs/ranges.py exclusive examples/ranges "$@"
 submit jobs/merge.py examples/logs "$@"
 submit jobs/traffic.py examples/access.log --networks examples/networks.csv "$@"
+submit jobs/top.py examples/access.log --by path "$@"

@@ -1,5 +1,6 @@
 """The built wheel, and Python environments that cannot see the checkout."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -46,6 +47,7 @@ def installed_python(wheel, tmp_path_factory):
     python, packages = environment_in(tmp_path_factory.mktemp("installed"))
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(packages)
+    compileall.compile_dir(packages, quiet=1)  # as pip would
     subprocess.run(["chmod", "-R", "a-w", packages], check=True)
     yield python
     subprocess.run(["chmod", "-R", "u+w", packages], check=True)

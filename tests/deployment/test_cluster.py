@@ -114,7 +114,7 @@ def test_three_jobs_fill_both_stores_though_a_worker_dies(
             )
 
     for store in (mysql, elastic):
-        for table in STORED:
+        for table in (name for name, declared in STORED.items() if declared.job in jobs):
             rows = store.rows(table, "dataset", *STORED[table].columns)
             local, remote = ([row[1:] for row in rows if row[0] == name] for name in ("local", "cluster"))
             assert local and remote == local, table
