@@ -18,7 +18,7 @@ _MOST_STRAYS = 100  # on each side, and no more than a tenth of the hits
 _REACH = 10  # strays lie beyond a silence of this many times the length of the rest, and of a day
 
 
-class View(NamedTuple):
+class FirstView(NamedTuple):
     """The time that is worth showing at first, and the number of stray hits outside it."""
 
     first: int
@@ -26,7 +26,7 @@ class View(NamedTuple):
     strays: int
 
 
-def usual_view(survey: Survey, first: int, last: int) -> View:
+def usual_view(survey: Survey, first: int, last: int) -> FirstView:
     """Grows from the bulk of the hits and the alerts. A stray stamp alone can set off the floor."""
     starts, hits = survey.buckets["start"].to_numpy(), survey.buckets["hits"].to_numpy()
     ends, running = starts + survey.grid.lengths(starts), np.cumsum(hits)
@@ -40,7 +40,7 @@ def usual_view(survey: Survey, first: int, last: int) -> View:
         near = np.flatnonzero((ends >= starts[low] - reach) & (starts <= ends[high] + reach))
         if (near[0], near[-1]) == (low, high):
             strays = int(running[-1] - hits[near].sum())
-            return View(max(int(starts[low]), first), min(int(ends[high]) - 1, last), strays)
+            return FirstView(max(int(starts[low]), first), min(int(ends[high]) - 1, last), strays)
         low, high = near[0], near[-1]
 
 
@@ -71,7 +71,7 @@ def chart_data(survey: Survey, options: TrafficOptions, first: int, last: int) -
     }
 
 
-def _with_silences(view: View, survey: Survey, first: int, last: int) -> list[int]:
+def _with_silences(view: FirstView, survey: Survey, first: int, last: int) -> list[int]:
     """Between `--since` and `--until`, an alert may end before the first hit or go on after the last."""
     ends = survey.incidents.alerts["until"].to_numpy()
     start = view.first if view.first > first else ends.min(initial=first + 1) - 1

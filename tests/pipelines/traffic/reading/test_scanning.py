@@ -16,7 +16,7 @@ from seamline.pipelines.traffic.reading.hits import Reading
 from seamline.pipelines.traffic.reading.parser import Parser
 from seamline.pipelines.traffic.reading.values import read_counts, read_requests
 from seamline.sources.rejects import Tally
-from tests.pipelines.traffic.test_formats import COMMON, LOGS, REQUEST
+from tests.pipelines.traffic.reading.test_formats import COMMON, LOGS, REQUEST
 
 PIECES = [
     b"GET",

@@ -14,7 +14,7 @@ from seamline.pipelines.traffic.reading.hits import Reading
 from seamline.pipelines.traffic.scanning.durations import read_durations
 from seamline.pipelines.traffic.scanning.objects import export_objects
 from seamline.sources.logs import find_logs
-from tests.pipelines.traffic.test_formats import COLUMNS, COMMON, EPOCH, HAPROXY, HIT, LOGS, REQUEST
+from tests.pipelines.traffic.reading.test_formats import COLUMNS, COMMON, EPOCH, HAPROXY, HIT, LOGS, REQUEST
 
 STAMP = "[21/Mar/2024:11:00:07 +0100]"
 ANSWER = f'"{REQUEST}" 404 1234'
