@@ -53,7 +53,7 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.developing: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+	$(BIN)/pip install --quiet --no-compile -c constraints.txt -e '.[dev]'
 	@touch $@ .venv/.installed
 
 # Spark 3.5 needs an older Python and Java. pip fails here if a floor has risen above what a cluster has.

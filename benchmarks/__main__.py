@@ -8,6 +8,7 @@ import os
 import platform
 import re
 import sys
+import sysconfig
 import time
 from itertools import groupby
 from pathlib import Path
@@ -28,8 +29,8 @@ def main() -> int:
     options = _options()
     inputs = Inputs(options.scale, options.data.resolve())
     failures: list[Failed] = []
-    # pip compiles what it installs, the peers included, but not a checkout.
-    compileall.compile_dir(ROOT / "lib", quiet=1)
+    for folder in (ROOT / "lib", sysconfig.get_path("purelib")):  # as after a usual install
+        compileall.compile_dir(folder, quiet=2)
     if options.prepare:
         for name in RECIPES:
             inputs.path(name)

@@ -172,6 +172,7 @@ def test_a_finger_zooms_and_taps_a_band(visit, week):
     screen, path = tab.context.new_cdp_session(tab), [point(tab, across) for across in (0.25, 0.4, 0.6, 0.75)]
     top = tab.locator("#charts").bounding_box()["y"]
     for kind, points in [("Start", path[:1]), *(("Move", [one]) for one in path[1:]), ("End", [])]:
+        tab.wait_for_timeout(200 * (kind == "End"))  # else it is a fling, and the next tap only stops that
         screen.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
     expect(tab.locator("#narrowed")).to_contain_text("in the zoomed time")
     assert view(tab) == pytest.approx([1.5 * DAY, 4.5 * DAY], abs=2 * HOUR)
