@@ -27,6 +27,8 @@ CARRIED = {
     "docker with stamps": lambda line: f"{STAMP} {line}",
     "compose": lambda line: f"web-1  | {line}",
     "compose in colour": lambda line: f"\x1b[36mweb_1  |\x1b[0m {line}",
+    "pm2": lambda line: f"0|shop  | {line}",
+    "foreman": lambda line: f"10:00:09 web.1  | {line}",
     "kubectl": lambda line: f"[pod/web-1/nginx] {line}",
     "docker": lambda line: json.dumps({"log": line + "\n", "stream": "stdout", "time": STAMP}),
     "journald": lambda line: json.dumps({"__REALTIME_TIMESTAMP": "1711015209500000", "MESSAGE": line}),

@@ -184,6 +184,12 @@ def test_layouts_may_change_behind_a_label(times_of, label):
     assert times_of("".join(f"{label}{line}\n" for line in lines)) == [WHEN] * 3 + ["2024-03-13 15:05:00"]
 
 
+@pytest.mark.parametrize("label", ["1|app  | ", "11:47:34 12|my-app | ", "PM2    | ", "11:47:34 web.1 | "])
+def test_a_stamp_behind_a_process_managers_label_begins_a_record(times_of, label):
+    text = f"2021-01-01 00:00:00 a\n{label}{WHEN}: b\n{label}Error: at {WHEN}\n7|{WHEN}|a row\n"
+    assert times_of(text) == ["2021-01-01 00:00:00", WHEN]
+
+
 def test_a_date_in_a_log_of_uptimes_is_no_stamp(times_of):
     with pytest.raises(SeamlineError, match="no timestamps"):
         times_of(f"   0.000412000s  INFO a: began={WHEN}\n" + "   1.500000000s  INFO a: b\n" * 3)

@@ -196,6 +196,7 @@ SYSLOG = _prefix(
 )
 DOCKER_STAMP = _prefix("Docker's stamp", rf"(?P<stamp>{_SECONDS}\.\d{{9}}[-+Z:\d]+) ")
 COMPOSE = _prefix("Compose's service name", r"[a-zA-Z][\w.@-]* +\| ", exceptions=(r"[A-Z]+ ",))
+PM2 = _prefix("a process manager's prefix", r"\d+\|[^\s|]+ +\| ", r"\d\d:\d\d:\d\d [\w.|-]+ +\| ")
 KUBECTL = _prefix("kubectl's pod name", r"\[pod/[^\]\s]+\] ")
 GREP = _prefix(
     "grep's prefix",
@@ -225,5 +226,5 @@ JSON_MESSAGE = JsonMessage(
 QUOTES = Quotes("quotes")
 
 # What carries any program's lines, in the order of trying. The others may be a line's own beginning.
-CARRIERS = (COLOURS, NULS, CRI, SYSLOG, DOCKER_STAMP, COMPOSE, KUBECTL, DOCKER_JSON, JOURNALD)
+CARRIERS = (COLOURS, NULS, CRI, SYSLOG, DOCKER_STAMP, COMPOSE, PM2, KUBECTL, DOCKER_JSON, JOURNALD)
 ENVELOPES = (*CARRIERS[:-2], GREP, LOGGER, *CARRIERS[-2:], JSON_MESSAGE, QUOTES)

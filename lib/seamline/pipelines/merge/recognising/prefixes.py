@@ -6,6 +6,7 @@ from seamline.kernels.compiled import apart, inline, kernel
 from seamline.kernels.machine import byte
 from seamline.kernels.text import (
     BACKSLASH,
+    COLON,
     LOWER_A,
     QUOTE,
     RETURN,
@@ -18,6 +19,7 @@ from seamline.kernels.text import (
     is_letter,
     padded,
     peek,
+    read_number,
     same,
 )
 from seamline.parse.envelopes.lead import read_lead, skip_colours
@@ -51,11 +53,18 @@ def _is_level(data: Bytes, at: int, end: int) -> bool:
 
 @kernel
 def after_label(data: Bytes, start: int, end: int) -> int:
-    """Step over the name that kubectl (`[pod/web/app] `) or Compose (`web-1  | `) puts before a line."""
-    at = find(data, start, end, SPACE, SPACE)
+    """Step over the name that kubectl (`[pod/web/app] `), Compose (`web-1  | `) or pm2 (`0|app  | `) adds.
+
+    pm2 and Foreman may put a time of day before it.
+    """
+    name, at = start, find(data, start, end, SPACE, SPACE)
     if at - start > _POD_SIZE and same(data, start, _POD, 0, _POD_SIZE):
         return min(at + 1, end)
-    is_numbered = at > start and is_letter(byte(data, start)) and is_digit(byte(data, at - 1))
+    if at - start == len("00:00:00") and byte(data, start + 2) == byte(data, start + 5) == COLON:
+        name, at = at + 1, find(data, at + 1, end, SPACE, SPACE)
+    number_end = read_number(data, name, end)[0]
+    is_numbered = at > name and is_letter(byte(data, name)) and is_digit(byte(data, at - 1))
+    is_numbered |= name < number_end < at - 1 and byte(data, number_end) == _BAR
     while peek(data, at, end) == SPACE:
         at += 1
     return (
