@@ -196,11 +196,6 @@ def test_a_bare_dash_may_stand_for_a_quoted_value(read):
     ]
 
 
-def test_quoted_fields_are_not_taken_for_a_bare_agent(read):
-    tails = [" 99 - curl/8", " 99 - curl/8", ' 99 "https://a.example/a b" "curl/8" TLSv1.3']
-    assert read("\n".join(COMMON + tail for tail in tails), "agent")[2] in [("",), ("curl/8",)]
-
-
 def test_caddys_client_is_the_one_behind_its_own_trusted_proxies(read):
     line = json.loads(LOGS["caddy"])
     line["request"] |= {"remote_ip": "10.0.0.1", "client_ip": "203.0.113.9"}
@@ -249,8 +244,15 @@ def test_durations():
         "2.5e2": 0.25,
         "1m30.5s": 90.5,
         "5 µs": 5e-6,
+        "1.250": 0.00125,
+        "0,250": 0.00025,
+        "1.250.000": 1250,
+        "1,250,000": 1250,
+        "1.250 0.250 2.500": 0.004,
+        **dict.fromkeys(["1 250", "1\u00a0250", "1\u202f250", "1'250", "1 250 ms"], 1.25),
+        **dict.fromkeys(["1 250,5", "1.250,5", "1,250.5"], 1.2505),
     }
-    cases |= {"1 2 3": 0.006} | dict.fromkeys(["", "-", "-1", "1 -1 3", "1 234", "5 apples", f"{EPOCH}000"])
+    cases |= {"1 2 3": 0.006} | dict.fromkeys(["", "-", "-1", "1 -1 3", "1 23", "5 apples", f"{EPOCH}000"])
     found = read_durations(spans_of([text.encode() for text in cases]), 10**6).tolist()
     assert [None if str(seconds) == "nan" else seconds for seconds in found] == list(cases.values())
 

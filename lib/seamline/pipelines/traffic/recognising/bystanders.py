@@ -21,6 +21,8 @@ _ERROR_LINES = (
     rb'\{"level":"\w+","ts":[\d.]+,(?!"logger":"http\.log\.access)',  # Caddy
 )
 _ERROR_LINE = re.compile(b"|".join(_ERROR_LINES))
+# Apache's stock ssl_request_log, which has no status and repeats the requests of ssl_access_log.
+_CIPHER_LINE = re.compile(rb'\[[^\]]+\] \S+ (?:TLSv|SSLv|- )\S* ?\S+ ".*" [\d-]+$')
 _TIME = re.compile(rb"\d:\d\d|(?<!\d)\d{10}|\d{8}[T_ -]?\d{6}")
 _LINES_TO_LOOK_AT = 1000
 
@@ -34,6 +36,8 @@ def bystander(name: str, lines: Spans) -> str | None:
         return ROTATION_NOTICE
     if not any(_TIME.search(lines.item(row)) for row in range(lines.size)):
         return "text with no time in it"
+    if all(_CIPHER_LINE.match(inner) for _, inner in texts):
+        return "Apache's log of ciphers"
     timed = [inner for _, inner in texts if _TIME.search(inner)]
     is_error_log = 2 * sum(bool(_ERROR_LINE.match(inner)) for inner in timed) > len(timed)
     return "a server's error log" if is_error_log or _ERROR_NAME.search(basename(name)) else None

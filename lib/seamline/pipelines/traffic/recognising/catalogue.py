@@ -42,6 +42,10 @@ _PROXY_MANAGER = (
     '[$time_local] {}$status - $request_method $scheme $host "$request_uri" [Client $remote_addr]'
     " [Length $body_bytes_sent] $rest"
 )
+_UWSGI = (
+    "[$process] $remote_addr ($user) {$number vars in $number bytes} [$time_local]"
+    " $request_method $request_uri => generated $bytes_sent bytes in"
+)
 
 PATTERNS = {
     "alb": Known((f"$type {_BALANCED}",), '"$http_user_agent"'),
@@ -70,10 +74,8 @@ PATTERNS = {
         )
     ),
     "uwsgi": Known(
-        (
-            "[$process] $remote_addr ($user) {$number vars in $number bytes} [$time_local]"
-            " $request_method $request_uri => generated $bytes_sent bytes in $duration_ms msecs"
-            " ($protocol $status)",
+        tuple(
+            f"{_UWSGI} {took} ($protocol $status)" for took in ("$duration_ms msecs", "$duration_us micros")
         )
     ),
     "combined": Known((_COMMON,), COMBINED_REST),

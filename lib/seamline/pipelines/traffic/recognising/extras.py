@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from seamline.kernels.text import Spans, spans_of
 from seamline.pipelines.traffic.recognising.catalogue import COMMON_FAMILY
 from seamline.pipelines.traffic.recognising.names import naming_of
 from seamline.pipelines.traffic.recognising.patterns import REST
+from seamline.pipelines.traffic.scanning.agents import AGENT, BARE_PAIR, FIELD_AT_END, URL
 from seamline.pipelines.traffic.scanning.formats import PatternFormat
 from seamline.pipelines.traffic.scanning.pattern_scan import scan_pattern
 from seamline.pipelines.traffic.scanning.peers import peer_kinds
@@ -22,13 +23,12 @@ _DURATIONS = {
     **{UNITS[unit]: f"$duration_{unit}" for unit in ("ms", "us", "ns")},
 }
 _VALUE = re.compile(r'([\w.-]+=)?(?:"((?:[^"\\]|\\.)*+)"?|\[([^\]]*)\](?!\S)|((?:[^\s,]+, )*\S+))')
-_MARKS = {2: '"{}"', 3: "[{}]", 4: "{}"}  # by the group of _VALUE
-_DASH = ("{}", "-")  # which may stand for a quoted value
+_QUOTED = 2
+_MARKS = {_QUOTED: '"{}"', 3: "[{}]", 4: "{}"}  # by the group of _VALUE
 _CAPTURES = re.compile(r"\{([^}]*)\}")
-_URL = re.compile(r"[a-z][a-z+-]*://")
-_AGENT = re.compile(r"(?!HTTP/|TLSv)[A-Za-z][\w .!-]*/v?\d")
-_BARE_AGENT = re.compile(rf'((?:[\d.-]+ )*(?:-|{_URL.pattern}\S*) )({_AGENT.pattern}[^"=]*)')
-_FIELD_AT_END = re.compile(r" [\d.:-]+$")
+_URL, _AGENT = re.compile(URL), re.compile(rf"(?!HTTP/|TLSv){AGENT}")
+# What may follow a closing quote: a space, a mark, or at once the next value, where a format lacks a space.
+_GAP = re.compile(r'(?P<space>\s|$)|[|,;:/~^-]+|(?="\S|[\w.-]+=|[\d.]+(?:\s|$))')
 _WITH_UNIT = re.compile(r"[\d.]+(?:[nuµm]?s)$")
 _MOST_COLUMNS, _LONGEST_REST = 64, 8192
 
@@ -36,6 +36,7 @@ _MOST_COLUMNS, _LONGEST_REST = 64, 8192
 class _Column(NamedTuple):
     frame: str  # its text in a pattern, with {} for the variable
     values: list[str]  # but for those that say none
+    gap: str = " "  # after it
 
     def is_mostly(self, shape: re.Pattern[str]) -> bool:
         return 2 * sum(bool(shape.match(value)) for value in self.values) > len(self.values)
@@ -45,6 +46,17 @@ class _Column(NamedTuple):
         return 2 * sum(kind in kinds for kind in found) > len(found)
 
 
+class _Value(NamedTuple):
+    frame: str
+    text: str
+    gap: str
+
+    @property
+    def is_dash(self) -> bool:
+        """It may stand for a quoted value."""
+        return (self.frame, self.text) == ("{}", "-")
+
+
 def with_extras(plain: PatternFormat, lines: Spans, wanted: Collection[str], where: str) -> PatternFormat:
     """The format with a pattern for the rest of these lines, if a field that may be there is wanted."""
     if plain.name not in (*COMMON_FAMILY, "haproxy") or not {*_VARIABLES, "latency"}.intersection(wanted):
@@ -52,8 +64,12 @@ def with_extras(plain: PatternFormat, lines: Spans, wanted: Collection[str], whe
     spans = scan_pattern(lines, plain.steps, [REST])[0][REST]
     rests = [spans.item(row)[:_LONGEST_REST].decode(errors="replace") for row in range(spans.size)]
     is_captured = plain.name == "haproxy"
-    if not is_captured and (bare := _bare_pattern(rests)):
-        return replace(plain, rest=bare)
+    if not is_captured:
+        bare = list(filter(None, map(_bare_pair, rests)))
+        if 2 * len(bare) > len(rests):
+            before = "$field " * min(found[1].count(" ") for found in bare)
+            return replace(plain, rest=before + "$http_referer $http_user_agent")
+        rests = [rest for rest in rests if not _bare_pair(rest)]
     columns = _captures(rests) if is_captured else _columns(rests)
     names = _by_values(columns, is_captured)
     if not is_captured:
@@ -70,30 +86,36 @@ def with_extras(plain: PatternFormat, lines: Spans, wanted: Collection[str], whe
     return replace(plain, rest=_pattern(columns, names, is_captured))
 
 
-def _bare_pattern(rests: Sequence[str]) -> str:
+def _bare_pair(rest: str) -> re.Match[str] | None:
     """A referrer and an agent without quotes can be told only where the agent ends the line."""
-    found = [rest for rest in map(_BARE_AGENT.fullmatch, rests) if rest and not _FIELD_AT_END.search(rest[2])]
-    if 2 * len(found) <= len(rests) or any('"' in rest for rest in rests):
-        return ""
-    return "$field " * min(rest[1].count(" ") - 1 for rest in found) + "$http_referer $http_user_agent"
+    found = re.match(BARE_PAIR, rest)
+    return found if found and _AGENT.match(found["agent"]) and not re.search(FIELD_AT_END, rest) else None
+
+
+def _values(rest: str) -> Iterator[_Value]:
+    """Up to one that holds a quote with no escape, after which the places are unsure."""
+    at = 0
+    while found := _VALUE.search(rest, at):
+        group, at = found.lastindex or 0, found.end()
+        gap = _GAP.match(rest, at) if group == _QUOTED else None
+        is_spaced = not gap or gap["space"] is not None
+        yield _Value((found[1] or "") + _MARKS[group], found[group], gap[0] if gap and not is_spaced else " ")
+        if group == _QUOTED and not gap:
+            return
+        at = gap.end() if gap else at
 
 
 def _columns(rests: Sequence[str]) -> list[_Column]:
     """At each place, the most usual kind of value in the lines that agree so far."""
-    rows = [
-        [
-            ((found[1] or "") + _MARKS[found.lastindex or 0], found[found.lastindex or 0])
-            for found in _VALUE.finditer(rest)
-        ]
-        for rest in rests
-    ]
+    rows = [list(_values(rest)) for rest in rests]
     columns = list[_Column]()
     while (rows := [row for row in rows if len(row) > len(columns)]) and len(columns) < _MOST_COLUMNS:
         place = len(columns)
-        frames = Counter(row[place][0] for row in rows if row[place] != _DASH)
+        frames = Counter(row[place].frame for row in rows if not row[place].is_dash)
         frame = max(frames, key=frames.__getitem__, default="{}")
-        rows = [row for row in rows if row[place][0] == frame or (row[place] == _DASH and frame == '"{}"')]
-        columns.append(_column(frame, [row[place][1] for row in rows]))
+        rows = [row for row in rows if row[place].frame == frame or (row[place].is_dash and frame == '"{}"')]
+        gap = Counter(row[place].gap for row in rows).most_common(1)[0][0]
+        columns.append(_column(frame, [row[place].text for row in rows])._replace(gap=gap))
     return columns or [_column('"{}"', []), _column('"{}"', [])]  # a Common log may become Combined
 
 
@@ -181,4 +203,6 @@ def _pattern(columns: Sequence[_Column], names: dict[str, int], is_captured: boo
     if naming.unit:
         variables[naming.columns["latency"]] = _DURATIONS[naming.unit]
     texts = [column.frame.format(variables.get(at, "$field")) for at, column in enumerate(columns)]
-    return ("$more{" + "|".join(texts) + "} " if texts else "") if is_captured else " ".join(texts)
+    if is_captured:
+        return "$more{" + "|".join(texts) + "} " if texts else ""
+    return "".join(text + column.gap for text, column in zip(texts, columns, strict=True)).removesuffix(" ")

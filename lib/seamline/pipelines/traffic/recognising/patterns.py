@@ -20,6 +20,7 @@ _VARIABLES = {name: field.variables.split() for name, field in FIELDS.items()} |
     NO_SOCKET: ["$no_socket"],
 }
 _NUMBERS = ("$number", "$bytes_sent", *LATENCY_VARIABLES)
+_FREE_TEXTS = ("agent", "referrer")
 _PORTS = ("$remote_port", "%{remote}p")
 _NGINX = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
 _APACHE = re.compile(r"%([<>!\d,]*(?:\{[^}]*\})?[<>]?)(\^t[io]|[a-zA-Z%])")
@@ -48,6 +49,7 @@ class Step(NamedTuple):
     is_word: bool = False  # whether it has no space, but after the commas of a list
     is_number: bool = False  # which spaces may pad
     is_quoted_or_dash: bool = False  # its quotes are then no part of the literals
+    may_hold_quotes: bool = False  # that its server did not escape
 
     @property
     def literals_inside(self) -> int:
@@ -99,7 +101,14 @@ def optional_steps(pattern: str) -> tuple[Step, ...]:
         free = [None if step.field else step.variable for step in steps]
         if best := next((variable for variable in variables if variable in free), None):
             steps[free.index(best)] = steps[free.index(best)]._replace(field=field)
-    return tuple(steps)
+    return tuple(
+        step._replace(may_hold_quotes=step.field in _FREE_TEXTS and _closes_word(step, step is steps[-1]))
+        for step in steps
+    )
+
+
+def _closes_word(step: Step, is_last: bool) -> bool:
+    return step.literal.startswith(('" ', '"\t')) or (is_last and step.literal == '"')
 
 
 @functools.lru_cache(256)
@@ -108,7 +117,7 @@ def rest_steps(pattern: str) -> tuple[Step, ...]:
     steps = list(optional_steps(pattern))
     for at, step in enumerate(steps):
         is_opened = steps[0].literal == '"' if at == 1 else at and steps[at - 1].literal.endswith(' "')
-        if is_opened and step.literal in ('"', '" "', '" '):
+        if is_opened and step.literal in ('"', '" "', '" ') and _closes_word(step, at + 1 == len(steps)):
             steps[at - 1] = steps[at - 1]._replace(literal=steps[at - 1].literal[:-1])
             steps[at] = step._replace(literal=step.literal[1:], is_quoted_or_dash=True)
     return tuple(steps)

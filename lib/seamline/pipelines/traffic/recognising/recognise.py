@@ -20,7 +20,7 @@ from seamline.pipelines.traffic.recognising.proof import Layouts, Proof, Way
 from seamline.pipelines.traffic.recognising.proposals import Proposer, cells_in, names_cells
 from seamline.pipelines.traffic.scanning.durations import read_durations
 from seamline.pipelines.traffic.scanning.formats import GIVEN, Format, PatternFormat
-from seamline.pipelines.traffic.scanning.named import NamedFormat
+from seamline.pipelines.traffic.scanning.named import NamedFormat, TableFormat
 from seamline.pipelines.traffic.scanning.peers import peer_kinds
 
 _SAMPLE_LINES = 100
@@ -247,9 +247,11 @@ def _choice(way: Way, values: dict[str, bytes | int]) -> str:
 
 def _refined(trial: Trial, sample: Spans, wanted: Collection[str], where: str) -> Way:
     way, proof = trial
+    lines = peel(sample.take(proof.rows[proof.passed]), way.wrapping).payload
+    if isinstance(way.format, TableFormat) and "latency" in wanted:
+        return way._replace(format=way.format.with_thousands(lines))
     if not isinstance(way.format, PatternFormat):
         return way
-    lines = peel(sample.take(proof.rows[proof.passed]), way.wrapping).payload
     return way._replace(format=with_extras(way.format, lines, wanted, where))
 
 

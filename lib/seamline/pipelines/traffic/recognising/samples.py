@@ -71,6 +71,12 @@ SAMPLES = (
         f" GET {_TARGET} => generated 1234 bytes in 250 msecs (HTTP/1.1 404) 2 headers in 78 bytes",
         "latency",
     ),
+    _sample(
+        "uwsgi",
+        f"[pid: 7|app: 0|req: 1/1] 192.0.2.1 () {{38 vars in 696 bytes}} [Thu Mar 21 10:00:07 2024]"
+        f" GET {_TARGET} => generated 1234 bytes in 250000 micros (HTTP/1.1 404) 2 headers in 78 bytes",
+        "latency",
+    ),
     _sample("envoy", _ENVOY.format("", "192.0.2.1"), "host agent latency"),
     _sample("istio", _ISTIO.format('via_upstream - "-" ', "-"), "host agent latency"),
     _sample("istio", _ISTIO.format('"-" ', "-"), "host agent latency"),

@@ -3,14 +3,16 @@
 import numpy as np
 
 from seamline.fields import UNITS
-from seamline.kernels.compiled import inline, kernel
+from seamline.kernels.compiled import apart, inline, kernel
 from seamline.kernels.machine import word
 from seamline.kernels.text import (
+    APOSTROPHE,
     COMMA,
     DASH,
     DOT,
     LOWER_CASE,
     PLUS,
+    SPACE,
     Array,
     Bytes,
     Ints,
@@ -27,6 +29,7 @@ _SECOND = UNITS["s"]
 _LONGEST = 10**8 * _SECOND  # anything longer is a stamp
 _MOST_DIGITS = 18
 _POWERS = np.array([float(10**digits) for digits in range(_MOST_DIGITS + 1)])
+_NO_BREAK_SPACE, _NARROW_SPACE = (int.from_bytes(space.encode(), "little") for space in "\u00a0\u202f")
 _EXPONENT = ord("e")
 _SUFFIXES = {name: UNITS[name] for name in ("ns", "us", "µs", "ms", "s", "sec")}
 _SUFFIXES |= {"m": 60 * _SECOND, "h": 3600 * _SECOND}
@@ -44,18 +47,34 @@ def read_durations(texts: Spans, unit: int | Ints) -> Array:
     return seconds
 
 
+@apart
+def _read_thousands(data: Bytes, at: int, end: int, value: float, unit: int) -> tuple[int, float]:
+    """Go on through groups of three digits. A lone one is a fraction after a dot, and in seconds."""
+    mark, groups = peek(data, at, end), 0
+    size = 2 if word(data, at) & 0xFFFF == _NO_BREAK_SPACE else 1
+    size = 3 if word(data, at) & 0xFFFFFF == _NARROW_SPACE else size
+    while (size > 1 or mark in (SPACE, APOSTROPHE, COMMA, DOT)) and peek(data, at, end) == mark:
+        after, group = read_number(data, at + size, end)
+        is_lone = groups == 0 and peek(data, after, end) not in (DOT, COMMA)
+        if after - at - size != 3 or (is_lone and (mark == DOT or (mark == COMMA and unit in (0, _SECOND)))):
+            break
+        at, value, groups = after, value * 1000 + group, groups + 1
+    return at, value
+
+
 @inline
 def _read_decimal(data: Bytes, start: int, end: int, unit: int) -> tuple[int, float]:
     """The position after a number, and its value."""
     at, whole = read_number(data, start, end)
-    value, mark = float(whole), peek(data, at, end)
+    value = float(whole)
     if not 0 < at - start <= _MOST_DIGITS:
         return end, np.nan
-    if mark in (DOT, COMMA):
+    if whole > 0 and at - start <= 3 and at + 3 < end:
+        at, value = _read_thousands(data, at, end, value, unit)
+    if peek(data, at, end) in (DOT, COMMA):
         first = at + 1
         at, fraction = read_number(data, first, min(end, first + _MOST_DIGITS))
-        is_grouped = mark == COMMA and at - first == 3 and whole > 0 and 0 < unit < _SECOND
-        value = value * 1000 + fraction if is_grouped else value + fraction / _POWERS[at - first]
+        value += fraction / _POWERS[at - first]
         at = read_number(data, at, end)[0]
     if peek(data, at, end) | LOWER_CASE == _EXPONENT:
         sign = peek(data, at + 1, end)

@@ -13,6 +13,7 @@ from seamline.kernels.text import HASH, Array, Ints, Spans, interleave, pack, re
 from seamline.parse.envelopes.kinds import Peeled
 from seamline.pipelines.traffic.recognising.catalogue import COMMON_FAMILY
 from seamline.pipelines.traffic.recognising.patterns import NO_SOCKET, REST, Step, rest_steps
+from seamline.pipelines.traffic.scanning.agents import NAMES, with_stray_agents
 from seamline.pipelines.traffic.scanning.pairs import KEY_VALUE, pair_values
 from seamline.pipelines.traffic.scanning.pattern_scan import scan_pattern
 from seamline.pipelines.traffic.scanning.peers import NEITHER, WITH_PORT, peer_kinds
@@ -118,7 +119,9 @@ class PatternFormat(Format):
     def scan(self, lines: Spans, wanted: Collection[str]) -> Scan:
         own = {step.field for step in self.steps}
         later = rest_steps(self.rest)
+        may_vary = self.name in COMMON_FAMILY and any(name in wanted for name in NAMES)
         missing = {"latency", *(step.field for step in later)}.intersection(wanted) - own
+        missing |= set(NAMES if may_vary else ())
         always = {"date", NO_SOCKET, "client" if "client" in own else "forwarded", *[REST] * bool(missing)}
         fields, matched = scan_pattern(lines, self.steps, {*wanted, *always})
         if "client" in fields and self.tests_clients:
@@ -130,7 +133,8 @@ class PatternFormat(Format):
             (LATENCY_VARIABLES[step.variable] for step in self.steps + later if step.field == "latency"), 0
         )
         if (rest := fields.pop(REST, None)) is not None:
-            fields |= scan_pattern(rest, later, missing)[0]
+            found = scan_pattern(rest, later, missing)[0]
+            fields |= with_stray_agents(found, rest, later) if may_vary else found
             if "latency" in missing and "latency" not in fields:
                 fields["latency"], unit = _labelled_latency(rest), LATENCY_UNITS[_LATENCY_KEYS[0]]
         return Scan(fields, matched, unit)

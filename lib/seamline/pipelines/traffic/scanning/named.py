@@ -17,6 +17,7 @@ from seamline.parse.json_values import json_values
 from seamline.pipelines.traffic.recognising.names import Naming, describes_hits, match_names
 from seamline.pipelines.traffic.scanning.formats import Format, Scan, with_client, with_date
 from seamline.pipelines.traffic.scanning.pairs import Syntax, pair_values
+from seamline.pipelines.traffic.scanning.thousands import respelled, thousands_marks
 
 # Caddy's other loggers repeat the request and the status when they report a failure.
 _CADDY_EVENT = re.compile(rb"admin\.api|http\.log\.error|http\.handlers\.")
@@ -108,6 +109,7 @@ class TableFormat(NamedFormat):
     delimiter: int
     where: str = ""
     headings: frozenset[bytes] = frozenset()
+    thousands: str | None = None  # the marks that part those of a latency
     name = "csv"
     has_headings = True
 
@@ -119,7 +121,22 @@ class TableFormat(NamedFormat):
         cells, counts = split_cells(
             lines, self.delimiter, [*(self.naming.columns[name] for name in fields), last]
         )
+        if self.thousands is not None and "latency" in fields:
+            place = fields.index("latency")
+            cells[place] = respelled(cells[place], self.thousands)
         return cells[:-1], counts > last
+
+    def with_thousands(self, rows: Spans) -> "TableFormat":
+        """With the way of writing numbers that some rows show."""
+        if not self.naming.unit:
+            return self
+        fields = self.scan(rows, ("latency", "bytes")).fields
+        latencies, sizes = (
+            [texts.item(row).decode(errors="replace") for row in range(texts.size)]
+            for texts in (fields["latency"], fields.get("bytes", rows.blank()))
+        )
+        marks = thousands_marks(latencies, sizes, self.naming.unit, self.delimiter, self.where)
+        return replace(self, thousands=marks)
 
     def is_heading(self, line: bytes) -> bool:
         if line in self.headings:

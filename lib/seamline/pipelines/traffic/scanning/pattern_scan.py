@@ -32,10 +32,12 @@ from seamline.kernels.text import (
 )
 from seamline.pipelines.traffic.recognising.patterns import REST, Step
 from seamline.pipelines.traffic.scanning.pairs import closing_quote
+from seamline.pipelines.traffic.scanning.quotes import true_closing
 
 _MAY_END, _HAS_PORT, _BEFORE_STATUS, _BEFORE_PATH, _HAS_GROUPS = 1, 2, 4, 8, 16
 _IS_WORD, _IS_NUMBER, _IS_REST, _IS_OPTIONAL, _IS_QUOTED_OR_DASH = 32, 64, 128, 256, 512
-_NEEDS_CARE = _HAS_PORT | _BEFORE_PATH | _HAS_GROUPS | _IS_REST | _IS_QUOTED_OR_DASH
+_MAY_HOLD_QUOTES = 1024
+_NEEDS_CARE = _HAS_PORT | _BEFORE_PATH | _HAS_GROUPS | _IS_REST | _IS_QUOTED_OR_DASH | _MAY_HOLD_QUOTES
 _GROUP_MARK = int.from_bytes(b" : ", "little")  # nginx puts it between the upstreams of a redirect
 _SPACED_FIELDS = ("request", "time", "agent")
 _NOWHERE = -1
@@ -131,6 +133,7 @@ def _flags(step: Step) -> int:
         _IS_WORD: step.is_word,
         _IS_NUMBER: step.is_number,
         _IS_QUOTED_OR_DASH: step.is_quoted_or_dash,
+        _MAY_HOLD_QUOTES: step.may_hold_quotes and not step.is_required,
     }
     return sum(flag for flag, is_set in flags.items() if is_set)
 
@@ -226,6 +229,9 @@ def _take_step(data: Bytes, batch: _Batch, rule: _Rule, literals: Bytes) -> None
             at, last, stop = _quoted_or_dash(data, at, end)
         else:
             last = stop = end if rule.flags & _IS_REST else _variable_end(data, at, end, rule, literals)
+        if rule.flags & _MAY_HOLD_QUOTES and last + 1 < end and byte(data, last) == QUOTE:
+            closing = true_closing(data, at, last, end)
+            last, stop = closing, stop + closing - last
         took = took and stop != _NOWHERE and (stop < end or rule.flags & _MAY_END != 0)
         if not took:
             at = last = stop = end
