@@ -190,6 +190,17 @@ def test_a_stamp_behind_a_process_managers_label_begins_a_record(times_of, label
     assert times_of(text) == ["2021-01-01 00:00:00", WHEN]
 
 
+def test_a_log_may_turn_into_nginxs_json_far_below_its_head(times_of):
+    text = "2024-03-13 15:00:00 a\n" * 1000 + '{"time_local":"13/Mar/2024:16:04:05 +0100","status":"200"}\n'
+    assert times_of(text)[999:] == ["2024-03-13 15:00:00", WHEN]
+
+
+def test_a_nested_key_with_a_usual_name_stamps_a_line_that_has_no_other(times_of):
+    nested, other = f'{{"a":{{"b":{{"timestamp":"{WHEN}"}}}}}}\n', "2024-01-01 00:00:00"
+    assert times_of(nested + f"{other} a\n" * 2) == [WHEN, other, other]
+    assert times_of(f'{{"ts":"{other}"}}\n' * 2 + nested) == [other, other, WHEN]
+
+
 def test_a_date_in_a_log_of_uptimes_is_no_stamp(times_of):
     with pytest.raises(SeamlineError, match="no timestamps"):
         times_of(f"   0.000412000s  INFO a: began={WHEN}\n" + "   1.500000000s  INFO a: b\n" * 3)

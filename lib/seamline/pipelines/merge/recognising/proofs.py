@@ -17,7 +17,7 @@ from seamline.parse.stamp_parts import DAY, KIND, YEARLESS, ZONELESS
 from seamline.parse.stamps import Stamps, parse_stamps
 from seamline.pipelines.merge.recognising.anchors import Joined, JsonKey, PrefixAnchor, home_of, is_field
 from seamline.pipelines.merge.recognising.asked import ANY_EPOCH, RECENT_EPOCH, Asked
-from seamline.pipelines.merge.recognising.named import TWO_FIELDS, StampProposal, Standing
+from seamline.pipelines.merge.recognising.named import TWO_FIELDS, StampProposal, Standing, rank_of
 from seamline.pipelines.merge.recognising.proposals import propose
 from seamline.pipelines.merge.recognising.readings import YEAR, are_near
 from seamline.pipelines.merge.recognising.strays import is_bare
@@ -37,6 +37,13 @@ class Candidate(NamedTuple):
     @property
     def standing(self) -> Standing:
         return self.proposal.standing
+
+    @property
+    def is_named(self) -> bool:
+        """Whether it is a key with a name for a record's own time, however deep that lies."""
+        anchor = self.proposal.anchor
+        is_nested = isinstance(anchor, JsonKey) and rank_of(anchor.path[-1]) < TWO_FIELDS
+        return is_nested or self.standing is Standing.NAMED_KEY
 
     def is_near(self, other: "Candidate") -> bool:
         have_years = int(max(self.stamps.kinds.max(), other.stamps.kinds.max())) < YEARLESS
@@ -151,7 +158,11 @@ def _is_title_of(opening: Candidate, body: Candidate) -> bool:
     outnumbers = len(body.rows) > _LONGEST_QUOTE * len(opening.rows)
     if np.isin(opening.rows, body.rows).any():
         return outnumbers and body.standing <= opening.standing
-    recurs = opening.rows[-1] > body.rows[0] or (len(opening.rows) > 1 and opening.is_near(body))
+    recurs = (
+        opening.is_named
+        or opening.rows[-1] > body.rows[0]
+        or (len(opening.rows) > 1 and opening.is_near(body))
+    )
     return not recurs and (outnumbers or body.standing < opening.standing)
 
 
@@ -164,7 +175,7 @@ def _stands_beside(other: Candidate, own: Candidate) -> bool:
         is_levelled = isinstance(anchor, PrefixAnchor) and anchor.levelled
         is_sure = not (is_levelled or is_bare(other.rivals))
         return (share > 1 or is_levelled) and (is_sure or other.is_near(own))
-    if other.standing is Standing.NAMED_KEY:
+    if other.is_named:
         are_json = all(isinstance(home_of(one.proposal.anchor), JsonKey) for one in (other, own))
         return are_json or (share > 1 and other.is_near(own))
     longest = _LONGEST_LISTING if own.standing is Standing.LINE_START else _LONGEST_QUOTE

@@ -119,7 +119,9 @@ def strays_beside(own: Anchor) -> list[Stray]:
         PrefixAnchor(OPENER, key) for key in (b'time="', b"time=", b'timestamp="', b"ts=", b"t=")
     ]
     keys += [JsonKey((key,)) for key in ("@timestamp", "timestamp", "time", "ts", "t")]
-    return strays + [stray for key in keys for stray in _strays(key, [DATED[0], _EPOCH], is_doubtful=True)]
+    keys += [JsonKey((key,)) for key in ("time_local", "time_iso8601", "msec", "asctime", "start_time")]
+    table = [*DATED[:2], _EPOCH]  # ISO's and the Common Log Format's
+    return strays + [stray for key in keys for stray in _strays(key, table, is_doubtful=True)]
 
 
 def suspects(lines: Spans, kinds: Bytes, own: Anchor) -> Ints:
