@@ -275,3 +275,46 @@ def test_explain_shows_the_reading_and_a_row(saved, caplog):
         "label: Lyon",
     ]:
         assert said in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "selector", "line"),
+    [
+        ("deny 192.0.2.0/24;\ndeny all;\n", "", 2),
+        ("allow 192.0.2.0/24;\nallow all; # for now\n", "", 2),
+        ("Deny from all\nDeny from 192.0.2.0/24\n", "", 1),
+        ("deny all;\nallow 192.0.2.0/24;\n", "", 1),
+        ("deny 192.0.2.0/24;\nallow 198.51.100.0/24;\ndeny all;\n", "#action=deny", 3),
+    ],
+)
+def test_a_rule_for_all_that_belies_the_entries_is_a_bad_line(saved, text, selector, line):
+    listed = f"{saved(text)}{selector}"
+    assert f"list.txt:{line}: this rule is for every address" in refusal(listed)
+    assert rows(seamline.union(listed, skip_bad=True)) == [A]
+
+
+def test_a_rule_for_all_may_be_the_default_or_in_another_block(saved):
+    mixed = saved("deny 198.51.100.0/24;\nallow 192.0.2.0/24;\ndeny all;\n")
+    assert "#action=allow" in refusal(mixed)
+    assert rows(seamline.union(f"{mixed}#action=allow")) == [A]
+    blocks = saved("location /a {\n deny all;\n}\nlocation /b {\n deny 192.0.2.0/24;\n allow all;\n}\n")
+    assert rows(seamline.union(blocks)) == [A]
+
+
+def test_two_addresses_in_a_rule_of_apaches_are_no_range(saved):
+    apart = [("192.0.2.1", "192.0.2.1"), ("198.51.100.9", "198.51.100.9")]
+    for rule in ("Require ip", "deny from"):
+        assert rows(seamline.union(saved(f"{rule} 192.0.2.1 198.51.100.9\n"))) == apart
+    assert "#action=not" in refusal(saved("Require ip 192.0.2.0/24\nRequire not ip 192.0.2.7\n"))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("192.0.2.8,30,443\n192.0.2.9,2,80\n", "could be one address and a number"),
+        ("192.0.2.0,256\n198.51.0.0,65536\n", "or a block and its size"),
+        ("network,note\n192.0.2.0/24,dhcp:192.0.2.10-192.0.2.20\n", "--input-format list"),
+    ],
+)
+def test_a_list_that_another_format_reads_otherwise_stops_the_run(saved, text, cause):
+    assert cause in refusal(saved(text))

@@ -48,7 +48,8 @@ class Rows(NamedTuple):
 
 
 def is_spreadsheet(source: Source, shape: Shape) -> bool:
-    spans_lines = shape.quoted or bool(shape.statements and shape.statements.continues)
+    statements = shape.statements
+    spans_lines = shape.quoted or bool(statements and (statements.continues or statements.catch_all))
     return spans_lines and source.size <= SPREADSHEET_BYTES
 
 
@@ -60,7 +61,7 @@ def rows_of(split: Split, shape: Shape) -> Iterator[Rows]:
         lines = chunk.lines()
         skipped = int(np.searchsorted(lines.starts, data_offset - chunk.offset))
         texts, numbers = lines.take(slice(skipped, None)), np.arange(skipped, lines.size)
-        if whole:
+        if whole and (not shape.statements or shape.statements.continues):
             texts, firsts = _join_continued(texts) if shape.statements else _join_rows(texts, shape.delimiter)
             numbers = numbers[firsts]
         yield Rows(texts, numbers, lines.size, chunk.offset)
@@ -113,7 +114,16 @@ def read_text(reader: EntryReader, split: Split, shape: Shape, tally: ListTally)
             partial(_values, scanned, shape),
             action=action,
             names=() if shape.kind == ListKind.LIST else names,
+            more_faults=partial(_overruling, rows, scanned, shape),
         )
+
+
+def _overruling(rows: Rows, scanned: Scanned, shape: Shape) -> list[Reject]:
+    if not (shape.statements and shape.statements.catch_all):
+        return []
+    from seamline.pipelines.ranges.reading.catch_alls import overruling
+
+    return overruling(rows.texts, rows.lines, scanned.entries.outcomes, shape.statements)
 
 
 def _cut_off(rows: Rows, scanned: Scanned) -> Reject | None:

@@ -41,6 +41,7 @@ class Listing(NamedTuple):
     codes: Array | None = None  # if rows share their values: each row's place among them
     action: str | None = None  # the field that says whether a row allows or denies
     names: Sequence[str] = ()  # of its fields
+    more_faults: Callable[[], list[Reject]] = list  # that depend on which entries the selectors keep
 
 
 class Wanted(NamedTuple):
@@ -237,6 +238,8 @@ def _reject_faults(listing: Listing, tally: ListTally) -> None:
         lines = listing.lines()
         rejects = (Reject(int(lines[row]), FAULTS[outcomes[row]], listing.text_of(int(row))) for row in rows)
         tally.reject(len(rows), rejects)
+    if more := listing.more_faults():
+        tally.reject(len(more), more)
 
 
 def gather_blocks(reader: EntryReader, read: Callable[[ListTally], Iterable[Listing]]) -> Iterator[Block]:

@@ -21,8 +21,8 @@ def scan_statements(spans: Spans, statements: Statements) -> Scanned:
         lines = lines.str.replace_all(r"\\\r?\n\s*", "")
     is_frame = lines.str.contains("|".join(filter(None, [_NO_STATEMENT, statements.frame])))
     found = _group(lines, statements.entry).set(is_frame, "")
-    if statements.has_several:
-        several = found.fill_null("").str.split(",")
+    if statements.parted_by:
+        several = found.fill_null("").str.replace_all(statements.parted_by, ",").str.split(",")
         rows = np.arange(len(lines)).repeat(several.list.len().to_numpy())
         lines, is_frame = lines.gather(rows), is_frame.gather(rows)
         found = several.explode(empty_as_null=False)

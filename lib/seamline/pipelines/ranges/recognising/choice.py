@@ -83,11 +83,17 @@ class Proposals:
         is_asked = self.options.columns or self.fields
         is_bare = not is_asked and bool(self._content) and all(map(_BARE_ENTRY.fullmatch, self._content))
         if not is_bare and not self.options.columns and (claims := list(self.claims())):
-            return claims
+            return [*claims, *self._rival_list(claims)]
         tables = [] if is_bare else [table for table in self._tables if not self._list_says_the_same(table)]
         if not self.options.columns:
             refuse_error_text(self.lines, tables[0] if tables else None, self.where)
         return [table_shape(table, self.lines) for table in tables] or [self._list(is_bare)]
+
+    def _rival_list(self, claims: list[Shape]) -> list[Shape]:
+        """PeerGuardian's names are free text, and so are the labels of a list, which may end in a range."""
+        is_free_text = claims[0].kind == ListKind.PEER_GUARDIAN
+        are_entries = is_free_text and 2 * sum(map(starts_as_data, self._content)) >= len(self._content)
+        return [self._list(is_bare=True)] if are_entries else []
 
     def named(self, name: str) -> list[Shape]:
         if name == "list":
@@ -140,8 +146,9 @@ class Proposals:
         if not self._matches(known.mark):
             return False
         rows, frames = self._matches(known.row), self._matches(known.frame) if known.frame else []
-        if known.name == "pfx2as":  # an address may as well have two counts after it
-            rows = [row for row in rows if has_no_host_bits(*re.split(r"[\s,;]+", row.string)[:2])]
+        blocks = (re.split(r"[\s,;]+", row.string)[:2] for row in rows)
+        if known.name == "pfx2as" and not all(has_no_host_bits(*block) for block in blocks):
+            return False  # an address may as well have two counts after it
         titles = sum(map(has_content, self.lines[: self._titles(known)]))
         accounted = len({match.string for match in rows + frames})
         is_most = accounted and 2 * accounted >= len(set(self._statements[titles:]))

@@ -215,6 +215,11 @@ def _doubt(table: _Table, chosen: _Table) -> str:
             f"{address} and {number} could be one address and a number, or the block {address}/{number}; "
             f"give --columns {place} or --columns {place},{place + 1}"
         )
+    if len(chosen) == 1 and after and not after[0].name and after[0].could_be_counts_of(first):
+        return (
+            f"{first.cells[0]} and {after[0].cells[0]} could be one address and a number, or a block and its "
+            f"size; give --columns {first.index + 1}, or a header that names them start and count"
+        )
     return ""
 
 

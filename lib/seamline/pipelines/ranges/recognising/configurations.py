@@ -36,6 +36,8 @@ _NGINX_ACCESS = _format(
         rf"^\s*(?:allow|deny|set_real_ip_from)\s+([^\s;]+)\s*;{_REMARK}",
         {ACTION: r"^\s*(\w+)"},
         rf"^\s*(?:(?:allow|deny)\s+(?:all|unix:)\s*;|(?:real_ip_\w+|satisfy)\s[^;]*;|[a-z][^;]*\{{|\}}){_REMARK}",
+        catch_all=r"^\s*(?:allow|deny)\s+all\s*;",
+        is_ordered=True,
     ),
     ListSample("deny 192.0.2.0/24; # lab\n  deny 198.51.100.0/24;\nallow all;\n"),
     ListSample(
@@ -52,6 +54,24 @@ _NGINX_GEO = _format(
         rf"^\s*(?:geo\s.*\{{|default\s[^;]*;|(?:ranges|proxy_recursive);|\}}){_REMARK}",
     ),
     ListSample('geo $site {\n  default 0;\n  192.0.2.0/24 "a b";\n  198.51.100.0/24 1;\n}\n', "a b"),
+)
+_APACHE_RULE = r"^\s*(?i:(?:allow|deny)\s+from|require\s+(?:not\s+)?ip)\s+"
+_APACHE = _format(
+    "apache",
+    _APACHE_RULE + _START,
+    None,
+    Statements(
+        rf"{_APACHE_RULE}([^#]*?){_REMARK}",
+        {ACTION: r"(?i)^\s*(?:require\s+(not)|(\w+))"},
+        r"(?i)^\s*(?:</?\w[^>]*>|order\s[a-z, ]+|satisfy\s+\w+|require\s+all\s+\w+"
+        rf"|(?:allow|deny)\s+from\s+all){_REMARK}",
+        parted_by=r"[\s,]+",
+        catch_all=r"(?i)^\s*(?:allow|deny)\s+from\s+all\b",
+    ),
+    ListSample("Order allow,deny\nAllow from all\nDeny from 192.0.2.0/24  198.51.100.0/255.255.255.0\n"),
+    ListSample(
+        "<RequireAll>\n Require all granted\n Require not ip 192.0.2.0/24 198.51.100.0/24\n</RequireAll>\n"
+    ),
 )
 _MIKROTIK = _format(
     "mikrotik",
@@ -113,7 +133,7 @@ _NFT = _format(
         frame=r"^\s*(?:\}|(?:add|flush|table|set|type|typeof|flags|auto-merge|size|timeout|counter|define"
         rf"|elements)\b){_WORDS}",
         rewrites={r"\s+(?:timeout|expires|counter|comment)\b.*": ""},
-        has_several=True,
+        parted_by=",",
     ),
     ListSample("add table inet t\nadd element inet t s {\n  192.0.2.0/24,\n  198.51.100.0/24,\n}\n"),
     ListSample(
@@ -222,6 +242,7 @@ _WITH_EXCEPTIONS = _format(
 STATEMENT_FORMATS = (
     _NGINX_ACCESS,
     _NGINX_GEO,
+    _APACHE,
     _MIKROTIK,
     _MIKROTIK_FILTER,
     _IPSET,

@@ -16,6 +16,7 @@ from seamline.pipelines.ranges.recognising.spellings import (
 )
 
 _LONG_MASKS = ("255.255.255.254", "255.255.255.255")
+_LENGTHS_BY_SIZE = {str(1 << (32 - length)): str(length) for length in range(8, 25)}
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,11 @@ class SampledColumn:
         lengths = [cell.removesuffix(".0") for cell in self.cells]
         aligned = list(map(has_no_host_bits, addresses.cells, lengths))
         return _mostly(aligned) and not set(compress(lengths, aligned)) <= {"32", "128"}
+
+    def could_be_counts_of(self, addresses: "SampledColumn") -> bool:
+        """Whether each is the size of a large block that begins at its address."""
+        lengths = [_LENGTHS_BY_SIZE.get(cell, "") for cell in self.cells]
+        return bool(lengths) and all(map(has_no_host_bits, addresses.cells, lengths))
 
     def has_lengths_of(self, firsts: "SampledColumn", lasts: "SampledColumn") -> bool:
         """Whether it only says again how long the ranges' prefixes are."""

@@ -44,7 +44,9 @@ class Statements:
     left_out: str = ""  # entries that are switched off or withdrawn
     exception: str = ""  # entries whose action is nomatch
     rewrites: Mapping[str, str] = field(default_factory=dict)  # from the format's spelling of entries to ours
-    has_several: bool = False  # entries on one line, parted by commas
+    parted_by: str = ""  # what is between the entries of a line, if it may have several
+    catch_all: str = ""  # frames that allow or deny every address
+    is_ordered: bool = False  # whether the first rule that fits an address decides
     continues: bool = False  # a backslash at the end of a line joins the next to it
 
 

@@ -40,9 +40,10 @@ COUNT_AFTER_FIRST = re.compile("count")  # beside `ip`, it would count hits
 
 ACTION, MATCH, NO_MATCH = "action", "match", "nomatch"
 ALLOWING = frozenset(["allow", "allowed", "permit", "accept", "pass", "ok", "allowlist", "whitelist"])
+ALLOWING |= {"require"}  # Apache's, and its `Require not`
 DENYING = frozenset(
     ["deny", "denied", "drop", "reject", "discard", "block", "blocked", "denylist", "blocklist", "blacklist"]
-)
+) | {"not"}
 
 
 def is_range_name(name: str) -> bool:
