@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from seamline.kernels.compiled import inline
+from seamline.kernels.compiled import apart, inline
 from seamline.kernels.machine import byte, leading_zeros, shift_right, word
 from seamline.kernels.text import (
     COLON,
@@ -114,6 +114,11 @@ def _read_one_of(data: Bytes, at: int, end: int, words: Ints) -> tuple[int, int]
     return FAILED, 0
 
 
+@apart
+def _after_wide_space(data: Bytes, at: int, end: int) -> int:
+    return _read_one_of(data, at, end, _WIDE_SPACES)[0]
+
+
 @inline
 def skip_spaces(data: Bytes, at: int, end: int) -> int:
     """Spaces, tabs, and the no-break spaces that locales put inside stamps."""
@@ -122,13 +127,13 @@ def skip_spaces(data: Bytes, at: int, end: int) -> int:
         if character in (SPACE, TAB):
             at += 1
             continue
-        after = FAILED if character < _BEYOND_ASCII else _read_one_of(data, at, end, _WIDE_SPACES)[0]
+        after = FAILED if character < _BEYOND_ASCII else _after_wide_space(data, at, end)
         if after == FAILED:
             return at
         at = after
 
 
-@inline
+@apart
 def read_gap(data: Bytes, at: int, end: int) -> int:
     """Spaces, one mark or small word with any spaces around it, or the step to the next quoted cell."""
     if peek(data, at, end) == QUOTE and peek(data, at + 2, end) == QUOTE:
@@ -141,7 +146,7 @@ def read_gap(data: Bytes, at: int, end: int) -> int:
     return after if after > at else FAILED
 
 
-@inline
+@apart
 def read_date_mark(data: Bytes, at: int, end: int) -> int:
     """A dash or a slash, or a dot or the sign for year or month with any spaces after it."""
     mark = peek(data, at, end)
@@ -172,7 +177,7 @@ def read_any_fraction(data: Bytes, at: int, end: int) -> tuple[int, int]:
     return at, 0
 
 
-@inline
+@apart
 def read_name(data: Bytes, at: int, end: int, of_month: bool) -> tuple[int, int]:
     """A month or weekday, whole or cut short, and its number from 1."""
     if is_digit(peek(data, at, end)):
@@ -219,7 +224,7 @@ def read_half(data: Bytes, at: int, end: int) -> tuple[int, int]:
     return after + (dotted and peek(data, after, end) == DOT), 12 if letter == _P else 0
 
 
-@inline
+@apart
 def read_region(data: Bytes, at: int, end: int) -> int:
     """What has the shape of `Europe/Berlin`."""
     after = _read_one_of(data, at, end, _AREAS)[0]

@@ -20,6 +20,7 @@ from seamline.kernels.text import (
     ints,
     is_digit,
     is_letter,
+    look_ahead,
     peek,
     same,
 )
@@ -150,6 +151,7 @@ def _parse(
     early_half = -1
     kind, exists, new_date = ZONELESS, False, True
     for row in range(len(starts)):
+        look_ahead(data, starts, row)
         start, end = starts[row], ends[row]
         if known_size and known_size <= end - start and same(data, start, data, known_at, known_size):
             at, index = start + known_size, known_step

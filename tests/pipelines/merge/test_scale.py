@@ -44,7 +44,9 @@ def steady_blocks(size, block, share):
     offsets = np.arange(0, int(size * share), block)
     times, ones = (offsets / size * MONTH).astype(np.int64), np.ones_like(offsets)
     lines, ends = ones * (block // LINE), times + int(block / size * MONTH)
-    return Blocks(offsets // LINE + 1, offsets, ones * block, lines, 0 * ones, times, times, ends, lines)
+    return Blocks(
+        np.array([offsets // LINE + 1, offsets, ones * block, lines, 0 * ones, times, times, ends, lines])
+    )
 
 
 @pytest.mark.parametrize(
@@ -81,7 +83,9 @@ def test_sorted_files_of_any_size_shuffle_only_their_index(cluster, tmp_path, fi
 def test_files_that_keep_step_are_cut_evenly():
     """Each of the thousand files gives less than one sample to a stretch."""
     blocks, stretches = steady_blocks(GB, MIB, 1), 40
-    files = [blocks._replace(position=blocks.position + (file << LINE_BITS)) for file in range(1000)]
+    files = [Blocks(blocks.table.copy()) for _ in range(1000)]
+    for number, file in enumerate(files):
+        file.position[:] += number << LINE_BITS
     weight = 1000 * int(blocks.weights.sum()) // stretches
     with LocalEngine() as engine:
         records = engine.spread(files).map(plan.weighed)

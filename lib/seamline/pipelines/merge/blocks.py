@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -48,23 +47,34 @@ class Log:
         return Clock(self.zone, self.follows_regions)
 
 
-class Blocks(NamedTuple):
-    """Columns of equal length, in file order. A file's last block counts a missing line end as present."""
+class _Column:
+    def __init__(self, number: int) -> None:
+        self.number = number
 
-    position: Ints
-    offset: Ints
-    size: Ints
-    lines: Ints
-    above: Ints  # lines above the first stamp, which only a file's first block has
-    first: Ints  # the time of the first record
-    low: Ints
-    high: Ints
-    records: Ints  # how many, unless a search passed over some stamps
+    def __get__(self, blocks: "Blocks", _: type) -> Ints:
+        column: Ints = blocks.table[self.number]
+        return column
+
+
+class Blocks:
+    """Columns of equal length, in file order. A file's last block counts a missing line end as present.
+
+    They are the rows of one array, since blocks are divided and joined for each file in each slice.
+    """
+
+    WIDTH = 9
+    position, offset, size, lines = map(_Column, range(4))
+    above = _Column(4)  # lines above the first stamp, which only a file's first block has
+    first = _Column(5)  # the time of the first record
+    low, high = _Column(6), _Column(7)
+    records = _Column(8)  # how many, unless a search passed over some stamps
+
+    def __init__(self, table: Ints) -> None:
+        self.table = table
 
     @staticmethod
     def in_order(several: Sequence["Blocks"]) -> "Blocks":
-        empty = Blocks(*ints((len(Blocks._fields), 0)))
-        blocks = Blocks(*map(np.concatenate, zip(empty, *several, strict=True)))
+        blocks = Blocks(np.concatenate([ints((Blocks.WIDTH, 0)), *(one.table for one in several)], axis=1))
         return blocks.take(np.argsort(blocks.position, kind="stable"))
 
     @property
@@ -80,7 +90,9 @@ class Blocks(NamedTuple):
         return (self.high >= since) & (self.low < until)
 
     def take(self, rows: Array | slice) -> "Blocks":
-        return Blocks(*(column[rows] for column in self))
+        if isinstance(rows, slice):
+            return Blocks(self.table[:, rows])
+        return Blocks(self.table.take(np.flatnonzero(rows) if rows.dtype == np.bool_ else rows, axis=1))
 
     def batches(self, weight: int) -> list["Blocks"]:
         """Groups of about some weight, with the blocks that follow each other in a file joined."""
@@ -91,10 +103,10 @@ class Blocks(NamedTuple):
     def _joined(self) -> "Blocks":
         follows = self.position[1:] == (self.position + self.lines)[:-1]
         starts = np.flatnonzero(np.concatenate([[True], ~follows]))
-        return self.take(starts)._replace(
-            size=np.add.reduceat(self.size, starts),
-            lines=np.add.reduceat(self.lines, starts),
-            records=np.add.reduceat(self.records, starts),
-            low=np.minimum.reduceat(self.low, starts),
-            high=np.maximum.reduceat(self.high, starts),
-        )
+        joined = self.take(starts)
+        joined.size[:] = np.add.reduceat(self.size, starts)
+        joined.lines[:] = np.add.reduceat(self.lines, starts)
+        joined.records[:] = np.add.reduceat(self.records, starts)
+        joined.low[:] = np.minimum.reduceat(self.low, starts)
+        joined.high[:] = np.maximum.reduceat(self.high, starts)
+        return joined

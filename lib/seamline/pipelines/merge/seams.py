@@ -81,7 +81,7 @@ def seams_between(splits: nw.LazyFrame[Any]) -> nw.LazyFrame[Any]:
 
 def stitched(scanned: ScannedSplits, seams: Seams) -> Blocks:
     """Its blocks, with their true lines and ends."""
-    blocks = Blocks(*scanned.table.copy())
+    blocks = Blocks(scanned.table.copy())
     ends = np.cumsum([split.blocks for split in scanned.splits]).tolist()
     for split, end in zip(scanned.splits, ends, strict=True):
         if split.blocks and (seam := seams.get((split.input, split.start))):

@@ -168,7 +168,7 @@ def _read_sheet(
             len(text),
             len(numbers) + trim.tail.count(b"\n"),
         )
-        block = Blocks(*np.array([[*extent, trim.above, trim.first, since, until, 0]]).T)
+        block = Blocks(np.array([[*extent, trim.above, trim.first, since, until, 0]]).T)
         records = reader.parse(block, padded(text), (since, 0, until, 0))
         lines = numbers[(records.positions & LINE_MASK) - 1] + place.renumbering
         yield records._replace(positions=(place.input << LINE_BITS) + lines)

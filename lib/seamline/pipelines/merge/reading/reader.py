@@ -1,8 +1,6 @@
 """The second pass: reads blocks back as records."""
 
-import contextlib
 from collections.abc import Iterable, Iterator, Sequence
-from typing import BinaryIO
 
 import numpy as np
 
@@ -18,14 +16,14 @@ from seamline.pipelines.merge.options import MergeOptions
 from seamline.pipelines.merge.reading.filters import Filter, levels_of
 from seamline.pipelines.merge.reading.years import Years
 from seamline.pipelines.merge.records import Records
-from seamline.sources.splits import CHUNK_BYTES, read_into
+from seamline.sources.rereading import KeptFiles, Rereader
 
 
 class RecordReader:
     """Reads any blocks of some logs. Those of an archive must come in order."""
 
     def __init__(self, logs: Sequence[Log], options: MergeOptions) -> None:
-        self.logs = logs
+        self.logs, self.files = logs, KeptFiles()
         self.filter = Filter(logs, options.selection)
         self.needs_levels = options.needs_levels
         # Files that are read alike are parsed together, however many there are. The first stands for all.
@@ -64,25 +62,16 @@ class RecordReader:
         return levels
 
     def _texts(self, batches: Iterable[Blocks]) -> Iterator[tuple[Blocks, Bytes]]:
-        """Only one file is open at a time."""
-        opened, place = -1, 0
-        with contextlib.ExitStack() as files:
+        with Rereader(self.files) as files:
             for blocks in batches:
                 data, at = buffer(int(blocks.size.sum())), 0
                 runs = zip(blocks.inputs.tolist(), blocks.offset.tolist(), blocks.size.tolist(), strict=True)
                 for number, offset, size in runs:
                     log = self.logs[number]
-                    if number != opened:
-                        files.close()
-                        stream, opened, place = files.enter_context(log.source.open()), number, 0
-                    if log.source.is_seekable:
-                        stream.seek(offset)
-                    else:
-                        _discard(stream, offset - place)
                     stored = min(size, log.size - offset)
-                    if read_into(stream, data[at : at + stored]) < stored:
+                    if files.read(number, log.source, offset, data[at : at + stored]) < stored:
                         raise SeamlineError(f"{log.source.name}: the file was truncated during the run")
-                    at, place = at + size, offset + stored
+                    at += size
                     if stored < size:
                         data[at - 1] = NEWLINE
                 yield blocks, data
@@ -122,11 +111,6 @@ def _end_as_indexed(blocks: Blocks, lines: Spans, tops: Ints) -> Array:
     last_lines = tops + blocks.lines - 1
     ends = lines.ends[np.minimum(last_lines, lines.size - 1)] + 1
     return (last_lines < lines.size) & (ends == np.cumsum(blocks.size))  # type: ignore[no-any-return]
-
-
-def _discard(stream: BinaryIO, size: int) -> None:
-    while size > 0 and (skipped := stream.read(min(size, CHUNK_BYTES))):
-        size -= len(skipped)
 
 
 @kernel

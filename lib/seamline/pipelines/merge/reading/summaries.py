@@ -15,7 +15,7 @@ from seamline.pipelines.merge.recognising.strays import Sighting
 from seamline.sources.splits import Split
 
 _FEW_BLOCKS = 8
-_NO_BLOCKS = ints((len(Blocks._fields), 0))
+_NO_BLOCKS = ints((Blocks.WIDTH, 0))
 
 
 class Summary(NamedTuple):
@@ -63,7 +63,7 @@ def scan_splits(splits: Iterable[tuple[Split, Log]], options: ScanOptions) -> Sc
         summaries.append(_summary(found))
         if len(found.blocks):
             tables.append(_closed(found, opens_file=split.start == 0))
-            summaries[-1] = _with_blocks(summaries[-1], found, Blocks(*tables[-1]), log, options.bounds)
+            summaries[-1] = _with_blocks(summaries[-1], found, Blocks(tables[-1]), log, options.bounds)
     return ScannedSplits(np.concatenate(tables, axis=1), summaries, errors)
 
 
@@ -87,7 +87,7 @@ def _summary(found: SplitIndex) -> Summary:
 def _closed(found: SplitIndex, opens_file: bool) -> Ints:
     """Each block ends where the next begins, and the last with the split. Only wanted ones are left."""
     rows = found.blocks.T
-    table = np.zeros((len(Blocks._fields), len(found.blocks)), np.int64)
+    table = np.zeros((Blocks.WIDTH, len(found.blocks)), np.int64)
     position, offset, size, lines, above, first, low, high, records = table
     position[:], offset[:], records[:] = rows[LINE], rows[OFFSET], rows[RECORDS]
     first[:], low[:], high[:] = rows[FIRST], rows[LOW], rows[HIGH]
