@@ -104,6 +104,17 @@ def read_digits(data: Bytes, at: int, end: int, fewest: int, most: int) -> tuple
 
 
 @inline
+def read_second(data: Bytes, at: int, end: int, fewest: int) -> tuple[int, int]:
+    tens, units = peek(data, at, end), peek(data, at + 1, end)
+    if not is_digit(tens):
+        return FAILED, 0
+    if not is_digit(units):
+        return at + 1 if fewest == 1 else FAILED, tens - ZERO
+    second = 10 * tens + units - 11 * ZERO
+    return at + 2 if second <= 60 else FAILED, second
+
+
+@inline
 def _read_one_of(data: Bytes, at: int, end: int, words: Ints) -> tuple[int, int]:
     """One of some texts of up to eight bytes, and its index."""
     if at < end:

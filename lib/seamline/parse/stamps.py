@@ -46,6 +46,7 @@ from seamline.parse.stamp_parts import (
     read_half,
     read_name,
     read_region,
+    read_second,
     read_zone,
     skip_spaces,
 )
@@ -70,6 +71,10 @@ class Layout(NamedTuple):
     pattern: str
     steps: tuple[int, ...]
     has_year: bool
+
+    @property
+    def opens_with_digit(self) -> bool:
+        return self.steps[0] & 0xFF in (NUMBER, EPOCH)
 
 
 class Stamps(NamedTuple):
@@ -128,6 +133,12 @@ def _skip_weekday(data: Bytes, at: int, end: int, before_name: bool) -> int:
     return at if before_name and read_name(data, after, end, True)[0] == FAILED else after
 
 
+@inline
+def _step(steps: Ints, index: int) -> tuple[int, int]:
+    step = steps[np.uint64(index)]  # unsigned, which spares the test for a negative index
+    return step & 0xFF, step >> 8
+
+
 @kernel
 def _parse(
     data: Bytes,
@@ -158,20 +169,25 @@ def _parse(
         else:
             at, index, known_size = skip_spaces(data, start, end) if whole else start, 0, 0
         while at != FAILED:
-            operation, argument = steps[index] & 0xFF, steps[index] >> 8
-            if operation == END:
-                break
+            operation, argument = _step(steps, index)
+            # The steps that every line takes follow each other with no jump.
             if operation == SECOND:
                 known_at, known_size, known_step = start, at - start, index
                 if argument & OPTIONAL and peek(data, at, end) != COLON:
                     second = 0
                 else:
-                    fewest = 2 if argument & TWO_DIGITS else 1
-                    at, second = read_digits(data, at + (argument & OPTIONAL), end, fewest, 2)
-                    at = at if second <= 60 else FAILED
-            elif operation == ANY_FRACTION:
+                    at, second = read_second(
+                        data, at + (argument & OPTIONAL), end, 2 if argument & TWO_DIGITS else 1
+                    )
+                    if at == FAILED:
+                        break
+                index += 1
+                operation, argument = _step(steps, index)
+            if operation == ANY_FRACTION:
                 at, fraction = read_any_fraction(data, at, end)
-            elif operation == ZONE:
+                index += 1
+                operation, argument = _step(steps, index)
+            if operation == ZONE:
                 after, offset, kind, name_at = _read_own_zone(data, at, end, argument)
                 if kind == REGIONAL:
                     size = min(read_region(data, name_at, end) - name_at, (1 << REGION_SIZE_BITS) - 1)
@@ -179,6 +195,12 @@ def _parse(
                         region_at, region_size = name_at, size
                     regions[row] = region_at << REGION_SIZE_BITS | region_size
                 at = at if after == FAILED and argument & OPTIONAL else after
+                if _step(steps, index + 1)[0] == END:
+                    break
+            elif operation == END:
+                break
+            elif operation in (SECOND, ANY_FRACTION):
+                continue
             elif operation == NUMBER:
                 at, value = read_digits(data, at, end, argument >> 4 & 15, argument >> 8)
                 part = argument & 15

@@ -122,7 +122,7 @@ def test_a_growing_file_is_read_up_to_its_size_at_the_start(tmp_path):
         with path.open("ab") as file:
             file.write(b" text\n" + LINE % 0)
         (part,) = slices.collect()
-    assert [part.text.item(row) for row in range(2)] == [b"2024-03-01T10:00:01Z some\n", LINE % 2]
+    assert part.text().tobytes() == b"2024-03-01T10:00:01Z some\n" + LINE % 2
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seamline.kernels.compiled import kernel
+from seamline.kernels.machine import copy, prefetch
 from seamline.kernels.order import run_starts, stable_order
-from seamline.kernels.text import PADDING, Bytes, Ints, Spans, pack
+from seamline.kernels.text import PADDING, Bytes, Ints, Spans, buffer, pack
 from seamline.pipelines.merge.blocks import MEMORY_PER_LINE
 from seamline.pipelines.merge.cuts import Weighed
 
+_CACHE_LINE = 64
 _NUMBERS = 3  # size, time and position
 
 
@@ -81,6 +84,20 @@ class Slice(NamedTuple):
     def nbytes(self) -> int:
         return self.records.nbytes + self.order.nbytes
 
-    @property
-    def text(self) -> Spans:
-        return self.records.text.take(self.order)
+    def text(self) -> Bytes:
+        target = buffer(len(self.records.text.data))
+        return target[: _interlace(*self.records.text, self.order, target)]
+
+
+@kernel
+def _interlace(data: Bytes, starts: Ints, ends: Ints, order: Ints, target: Bytes) -> int:
+    """Each file is read forwards, so what follows a record is asked for now, and is there in its turn."""
+    at = 0
+    for row in order:
+        start, end = starts[row], ends[row]
+        for lines in (1, 2, 3):
+            prefetch(data, end + lines * _CACHE_LINE)
+        prefetch(starts, row + _CACHE_LINE // 8)
+        prefetch(ends, row + _CACHE_LINE // 8)
+        at = copy(target, at, data, start, end - start)
+    return at

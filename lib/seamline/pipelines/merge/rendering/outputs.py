@@ -26,7 +26,7 @@ def log_records(
     slices: Parts[Slice], logs: Sequence[Log], options: MergeOptions, coloured: bool = False
 ) -> Output:
     opener = Opener(logs)
-    text = Form(lambda part: joined(part.text))
+    text = Form(Slice.text)
     if options.show_source or coloured or opener.is_kept.any():
         pattern = Matcher(options.selection).wanted if coloured else None
         text = Form(partial(_text, opener, options.show_source, pattern), coloured=coloured)
