@@ -212,3 +212,18 @@ def test_a_word_that_is_no_one_month_or_region_is_not_taken_for_one():
     written = texts("2024-07-01 10:00 Europe/Nowhere", "2024-07-01 10:00 Europe/Berlin")
     stamps = parse_stamps(written, compile_layout("%F %R %Z"), whole=True)
     assert iso(stamps.seconds) == ["2024-07-01T10:00:00", "2024-07-01T08:00:00"]
+
+
+@given(st.text("0123456789", min_size=1, max_size=12), st.sampled_from(["", " 7", "/7", ":7", "é7", "Z"]))
+def test_a_fraction_of_any_length_is_cut_to_nanoseconds(digits, rest):
+    lines = texts(f"2024-03-01 10:00:00.{digits}{rest}", "99")  # the next line's digits touch it
+    stamps = parse_stamps(lines, compile_layout("%F %T%.f"), whole=False)
+    assert stamps.kinds[0] != NO_STAMP
+    assert stamps.nanos[0] == int(digits[:9].ljust(9, "0"))
+
+
+def test_a_colon_begins_a_fraction_of_three_or_six_digits():
+    lines = texts(*(f"Tue Jul 14 11:01:17:{digits} 2020" for digits in ("259", "259149", "2591")))
+    stamps = parse_stamps(lines, compile_layout("%a %b %d %T%.f %Y"), whole=False)
+    assert stamps.nanos.tolist() == [259_000_000, 259_149_000, 0]
+    assert stamps.kinds[2] == NO_STAMP

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from seamline.kernels.compiled import apart, inline
-from seamline.kernels.machine import byte, leading_zeros, shift_right, word
+from seamline.kernels.machine import byte, leading_zeros, shift_right, trailing_zeros, word, wrapping_add
 from seamline.kernels.text import (
     COLON,
     COMMA,
@@ -83,6 +83,7 @@ _POWERS = 10 ** np.arange(10, dtype=np.int64)
 _GAP_MARKS = np.isin(np.arange(256), list(b"Tt,-./:_;|"))
 _A, _E, _M, _P, _Z = b"aempz"
 _BEYOND_ASCII = 0x80
+_EACH_BYTE, _HIGH_BITS = 0x0101010101010101, ~0x7F7F7F7F7F7F7F7F
 
 
 @inline
@@ -168,22 +169,36 @@ def read_date_mark(data: Bytes, at: int, end: int) -> int:
 
 
 @inline
+def _eight_digits(digits: int) -> int:
+    """The number whose digits are the bytes of a word, lowest first: summed in pairs, then fours."""
+    pairs = (digits * 10 + (digits >> 8)) & 0x00FF00FF00FF00FF
+    fours = (pairs * 100 + (pairs >> 16)) & 0x0000FFFF0000FFFF
+    return (fours & 0xFFFF) * 10_000 + (fours >> 32)
+
+
+@inline
 def read_fraction(data: Bytes, at: int, end: int) -> tuple[int, int]:
     """The digits after a decimal point, as nanoseconds."""
-    after, value = read_number(data, at, min(end, at + 9))
-    nanos = value * _POWERS[9 - (after - at)]
-    while is_digit(peek(data, after, end)):
-        after += 1
-    return after if after > at else FAILED, nanos
+    digits = word(data, at) ^ ZERO * _EACH_BYTE
+    others = (wrapping_add(digits, (0x80 - 10) * _EACH_BYTE) | digits) & _HIGH_BITS
+    count = min(trailing_zeros(others) >> 3, end - at)
+    if count <= 0:
+        return FAILED, 0
+    after, nanos = at + count, 10 * _eight_digits(digits & shift_right(-1, 64 - 8 * count))
+    if count == 8 and is_digit(peek(data, after, end)):
+        nanos += byte(data, after) - ZERO
+        while is_digit(peek(data, after, end)):
+            after += 1
+    return after, nanos
 
 
 @inline
 def read_any_fraction(data: Bytes, at: int, end: int) -> tuple[int, int]:
-    """A fraction with its point, comma or (for milliseconds) colon, if there is one."""
+    """A fraction with its point, comma or (for three or six digits) colon, if there is one."""
     mark = peek(data, at, end)
     if mark in (DOT, COMMA, COLON):
         after, nanos = read_fraction(data, at + 1, end)
-        if after != FAILED and (mark != COLON or after == at + 4):
+        if after != FAILED and (mark != COLON or after - at - 1 in (3, 6)):
             return after, nanos
     return at, 0
 

@@ -156,7 +156,8 @@ def _parse(
 
     Return whether any names a region. Such a row of `regions` says where that name is.
     """
-    known_at = known_size = known_step = 0
+    needs_digit = _step(steps, 0)[0] == NUMBER and not whole
+    index = known_at = known_size = known_step = 0
     year, month, day, later_days, hour, minute, half = STAND_IN_YEAR, 1, 1, 0, 0, 0, -1
     second = fraction = offset = days = region_at = region_size = 0
     early_half = -1
@@ -166,6 +167,8 @@ def _parse(
         start, end = starts[row], ends[row]
         if known_size and known_size <= end - start and same(data, start, data, known_at, known_size):
             at, index = start + known_size, known_step
+        elif start == end or (needs_digit and not is_digit(peek(data, start, end))):
+            at = FAILED  # and what is known outlasts a stack trace
         else:
             at, index, known_size = skip_spaces(data, start, end) if whole else start, 0, 0
         while at != FAILED:

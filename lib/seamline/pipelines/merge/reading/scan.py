@@ -41,6 +41,7 @@ from seamline.pipelines.merge.recognising.style import Style
 from seamline.pipelines.merge.sizes import MOST_BLOCKS
 from seamline.sources.splits import CHUNK_BYTES, Chunk, Split
 
+_CHUNK = 2 * CHUNK_BYTES  # few passes are made over it, so it need not stay in cache
 _SKIMMED_CHUNK = 4 * CHUNK_BYTES  # a search passes over the bytes less often, and costs more to start
 
 
@@ -114,7 +115,7 @@ def scan(split: Split, log: Log, options: ScanOptions) -> SplitIndex:
         return found
     tables, chunks = (
         [found.blocks],
-        _up_to_a_hole(split, _SKIMMED_CHUNK if options.skims(log) else CHUNK_BYTES, found),
+        _up_to_a_hole(split, _SKIMMED_CHUNK if options.skims(log) else _CHUNK, found),
     )
     matcher = None if style.is_kept or style.container else options.matcher  # their text is encoded
     reads = (

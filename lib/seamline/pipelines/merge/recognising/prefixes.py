@@ -17,6 +17,7 @@ from seamline.kernels.text import (
     find,
     is_digit,
     is_letter,
+    look_ahead,
     padded,
     peek,
     read_number,
@@ -111,6 +112,7 @@ def skip_prefixes(
     """A line that lacks the prefix gets its end, where no stamp can be."""
     way, size, count, levelled, indented = rule
     for row in range(len(starts)):
+        look_ahead(data, starts, row)
         at, end = starts[row], ends[row]
         if not is_digit(peek(data, at, end)):
             at = read_lead(data, at, end)[0]
