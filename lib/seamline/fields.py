@@ -19,7 +19,7 @@ MOST_BYTES = 10**15 - 1
 TIME_NAMES = """timestamp datetime ts time __REALTIME_TIMESTAMP msec time_utc timestamp_utc datetime_utc
     timestamp(ms) event_time log_time asctime time_local time_iso8601 timeMillis timeUnixNano
     request_timestamp start_time EdgeEndTimestamp TimeGenerated created_at epoch unix_time date date_local
-    date_utc t.$date t"""
+    date_utc t.$date t iso_timestamp"""
 
 
 class FieldType(Enum):
@@ -179,14 +179,14 @@ _DECLARED = (
         "path",
         aliases="""request_uri cs-uri-stem ClientRequestURI ClientRequestPath RequestPath uri path url cs-uri
             request_url url.original url.path http.url http.path httpRequest.requestUrl uri_stem endpoint
-            x-envoy-origin-path resource section""",
+            uri_path x-envoy-origin-path resource section""",
         variables="$request_uri $uri $document_uri %U",
         is_required=True,
         is_always_read=True,
     ),
     HitField(
         "query",
-        aliases="cs-uri-query query_string query args url.query",
+        aliases="cs-uri-query query_string query args url.query uri_query request_query",
         variables="$args $query_string %q",
         show=_or_empty,
     ),
@@ -210,7 +210,8 @@ _DECLARED = (
         FieldType.COUNT,
         aliases="""body_bytes_sent bytes_sent bytes sc-bytes EdgeResponseBytes DownstreamContentSize
             sent_bytes size response_size response_bytes http.response.body.bytes httpRequest.responseSize
-            bytes_out EdgeResponseBodyBytes body_bytes content_length length""",
+            bytes_out EdgeResponseBodyBytes body_bytes response_length content_length length
+            res.headers.content-length""",
         variables="$body_bytes_sent %b %B $bytes_sent %O",
         resembles=r"^(?!req|cs|clientreq).*(?:byte|size|octet)(?!s?(?:in$|read|rec))",
         of_response=True,

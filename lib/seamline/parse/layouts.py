@@ -52,7 +52,7 @@ SPELLINGS = [
     _spelling(
         "java", "%#a%b%_%d%_%Y%_{}",
         "Mar 13, 2024 3:04:05\u202fPM", "mar 13, 2024 3:04:05 p.\u00a0m.", "3月 13, 2024 3:04:05 午後",
-        "三月 13, 2024 3:04:05 下午",
+        "三月 13, 2024 3:04:05 下午", "März 13, 2024 3:04:05 NACHM.",
     ),
     _spelling("ctime", "%#a%b %d {} %Y", "Wed Mar 13 15:04:05.250000 2024", "Wed Mar 13 16:04:05 CET 2024"),
     _spelling("ctime", "%#a%d%_%b {} %Y", "Mi 13. Mär 16:04:05 CET 2024"),
@@ -72,10 +72,12 @@ SPELLINGS = [
     # The century tells log4j's from an epoch number of that length.
     _spelling("compact", "20%y%m%d%H%M%S%f", "20240313150405250"),
     _spelling("iso", "%Y-%m-%d%_%H%/%M%/%S%.f%#z", "2024-03-13-15.04.05.250000"),
+    _spelling("day-first", "%d%/%m%/%Y%_%H.%M.%S%.f", "13.3.2024 15.04.05", "13/03/2024 15.04.05"),
     _spelling("compact", "%y%m%d %H%M%S%.f", "240313 150405"),
     _spelling("compact", "%y%m%d {}", "240313 15:04:05"),
     _spelling("syslog", "%#a%b %d {}", "Mar 13 15:04:05", "Mär 13 15:04:05", "mars 13 15:04:05"),
     _spelling("syslog", "%#a%d%_%b {}", "13 Mar 15:04:05.250"),
+    _spelling("syslog", "%b-%d {}", "Mar-13 15:04:05.250"),
     _spelling("glog", "%m%d {}", "0313 15:04:05.000250"),
     _spelling("chrome", "%m%d/%H%M%S%.f", "0313/150405.250"),
     _spelling("android", "%m-%d {}", "03-13 15:04:05.250"),

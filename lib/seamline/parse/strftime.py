@@ -43,6 +43,7 @@ WEEKDAYS = [
 ]
 # Beyond AM and PM, with the hours that each adds.
 HALVES = {"上午": 0, "下午": 12, "午前": 0, "午後": 12, "오전": 0, "오후": 12, "vorm.": 0, "nachm.": 12}
+HALVES |= {"VORM.": 0, "NACHM.": 12}  # as Java's default logger writes them
 # What may stand between the parts of a date, or before its time.
 FILLERS = ("de ", "at ", "à ", "às ", "um ", "om ", "alle ", "a las ", "日", "일")
 DATE_UNITS = ("年", "月", "년", "월")

@@ -18,6 +18,7 @@ from tests.pipelines.traffic.reading.test_formats import COLUMNS, COMMON, EPOCH,
 
 STAMP = "[21/Mar/2024:11:00:07 +0100]"
 ANSWER = f'"{REQUEST}" 404 1234'
+APART = ['"{}" "{}" "{}"', '{} "{}" {}', '{} "{}"', '"{}" "{}"']
 COMBINED = COMMON + ' "-" "curl/8"'
 ERROR = '2024/03/21 10:00:02 [error] 31#31: *46 open() failed, client: 192.0.2.1, request: "GET /a HTTP/1.1"'
 OBJECT = {"time": EPOCH, "ip": "192.0.2.1", "request": REQUEST, "status": 404, "size": 1234}
@@ -42,6 +43,7 @@ OBJECT = {"time": EPOCH, "ip": "192.0.2.1", "request": REQUEST, "status": 404, "
         (f'192.0.2.1\t2024-03-21 10:00:07\t"{REQUEST}"\t404\t1234', ""),
         (f"web-7f shop 192.0.2.1 - - {STAMP} {ANSWER}", ""),
         (f"INFO {COMMON}", ""),
+        *((COMMON.replace(f'"{REQUEST}"', form.format(*REQUEST.split())), "") for form in APART),
     ],
 )
 def test_a_variant_of_common_is_read_as_the_format_or_as_a_stray(read, line, host):

@@ -99,6 +99,11 @@ def test_a_latency_that_may_be_either_stops_the_run(read, written):
         read(table(";", "duration_ms", [written]), "latency")
 
 
+def test_the_names_that_splunk_suggests_for_nginx(read):
+    line = f'src_ip="192.0.2.1" time={EPOCH} status="404" bytes_out="7" uri_query="a=b" uri_path="/a"'
+    assert read(line, "client path query bytes") == [("192.0.2.1", "/a", "a=b", 7)]
+
+
 def test_apaches_log_of_ciphers_is_skipped_in_a_folder(write, tmp_path):
     write(COMMON, "ssl_access_log")
     write('[21/Mar/2024:11:00:07 +0100] 192.0.2.1 TLSv1.3 AES-GCM "GET / HTTP/1.1" 1234', "ssl_request_log")

@@ -42,6 +42,11 @@ _PROXY_MANAGER = (
     '[$time_local] {}$status - $request_method $scheme $host "$request_uri" [Client $remote_addr]'
     " [Length $body_bytes_sent] $rest"
 )
+_CLOUDFRONT = (
+    "$date $time_iso8601 $edge $bytes_sent $remote_addr $request_method $distribution $uri $status"
+    " $http_referer $http_user_agent $args $cookie $result $id $host $scheme $number $request_time"
+    " $http_x_forwarded_for $tls"
+)
 _UWSGI = (
     "[$process] $remote_addr ($user) {$number vars in $number bytes} [$time_local]"
     " $request_method $request_uri => generated $bytes_sent bytes in"
@@ -57,6 +62,7 @@ PATTERNS = {
     "haproxy": Known(  # it cuts a long line short
         (_HAPROXY.format("") + '"', _HAPROXY.format(""), _HAPROXY.format("$host ") + '"')
     ),
+    "cloudfront": Known((_CLOUDFRONT.replace(" ", "\t"),)),  # its columns are fixed, so it needs no header
     "envoy": Known((_ENVOY.format(""),)),
     "istio": Known(
         tuple(

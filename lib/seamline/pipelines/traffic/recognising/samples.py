@@ -77,6 +77,13 @@ SAMPLES = (
         f" GET {_TARGET} => generated 1234 bytes in 250000 micros (HTTP/1.1 404) 2 headers in 78 bytes",
         "latency",
     ),
+    _sample(
+        "cloudfront",
+        "2024-03-21\t10:00:07\tFRA2\t1234\t192.0.2.1\tGET\td1.cloudfront.net\t/shop/7\t404"
+        f"\t{_REFERRER}\tcurl/8\ta=b\t-\tError\tid==\t{_HOST}\thttps\t99\t0.250\t-\tTLSv1.3\tAES",
+        "host referrer latency",
+        agent="curl/8",
+    ),
     _sample("envoy", _ENVOY.format("", "192.0.2.1"), "host agent latency"),
     _sample("istio", _ISTIO.format('via_upstream - "-" ', "-"), "host agent latency"),
     _sample("istio", _ISTIO.format('"-" ', "-"), "host agent latency"),

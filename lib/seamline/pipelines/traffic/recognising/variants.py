@@ -21,7 +21,11 @@ _ANSWER = (
     rb'(?P<after>"?(?:[ \t|]|$))(?P<next>\S?)'
 )
 _QUOTED = re.compile(rb'"[A-Z][A-Z_-]* (?:[^"\\]|\\.)*+"' + _ANSWER)
-_BARE = re.compile(rb"(?<![^\s|])[A-Z]+ \S+ HTTP/[\d.]+" + _ANSWER)
+_BARE = re.compile(rb'(?<![^\s|])[A-Z]+ (?!")\S+ HTTP/[\d.]+' + _ANSWER)
+_APART = re.compile(  # the method and the target are fields of their own
+    rb'(?<![^\s|])(?P<one>"?)[A-Z]+(?P=one)(?P<first_gap>[ \t|]+)(?P<two>"?)/[^\s"|]*(?P=two)'
+    rb'(?P<version>[ \t|]+"?HTTP/[\d.]+"?)?' + _ANSWER
+)
 _LONGEST_FRONT = 2000
 _BAR, _HTTP = ord("|"), int.from_bytes(b"HTTP", "little")
 _ZEROS = bytes.maketrans(b"123456789", b"000000000")
@@ -88,10 +92,10 @@ def _find_statuses(data: Bytes, starts: Ints, ends: Ints, found: Array) -> None:
 
 def variants_of(line: bytes) -> tuple[Variant, ...]:
     """Each likely reading of a line. Two with different clients mean that it alone does not tell."""
-    found = _QUOTED.search(line) or (_BARE.search(line) if b" HTTP/" in line else None)
+    found = _QUOTED.search(line) or (_BARE.search(line) if b" HTTP/" in line else None) or _APART.search(line)
     if not found or found.start() > _LONGEST_FRONT:
         return ()
-    request = b'"$request"' if found.re is _QUOTED else b"$request"
+    request = _request(found)
     between = (
         re.sub(rb"\d+\.\d+", b"$number", found["between"]) if b"." in found["between"] else found["between"]
     )
@@ -103,6 +107,14 @@ def variants_of(line: bytes) -> tuple[Variant, ...]:
     # In other servers' formats, the word after the status is a flag or the size of the request.
     doubt = 0 if found["next"] in (b"", b'"') else 1 + (is_followed and found["size"] == b"-")
     return _derive(line[: found.start()].translate(_ZEROS), back, doubt)
+
+
+def _request(found: re.Match[bytes]) -> bytes:
+    if found.re is not _APART:
+        return b'"$request"' if found.re is _QUOTED else b"$request"
+    one, gap, two = found.group("one", "first_gap", "two")
+    version = re.sub(rb"HTTP/[\d.]+", b"$protocol", found["version"] or b"")
+    return one + b"$request_method" + one + gap + two + b"$request_uri" + two + version
 
 
 @functools.lru_cache(4096)
