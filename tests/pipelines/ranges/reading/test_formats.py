@@ -318,3 +318,16 @@ def test_two_addresses_in_a_rule_of_apaches_are_no_range(saved):
 )
 def test_a_list_that_another_format_reads_otherwise_stops_the_run(saved, text, cause):
     assert cause in refusal(saved(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("ip_from,ip_to,cc\n#DIV/0!,3221226239,FR\n3325256704,3325256959,DE\n", 2),
+        ("#REF!;192.0.2.255;a\n198.51.100.0;198.51.100.255;b\n", 1),
+        ("#NAME: a list\n198.51.100.0/24\n#N/A\n", 3),
+    ],
+)
+def test_a_formula_that_failed_is_no_comment(saved, text, line):
+    assert f"list.txt:{line}: not an address" in refusal(saved(text))
+    assert rows(seamline.union(saved(text), skip_bad=True)) == [B]

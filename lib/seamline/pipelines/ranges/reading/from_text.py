@@ -12,7 +12,9 @@ import numpy as np
 from seamline.engines.base import MIB
 from seamline.kernels.points import FAMILIES
 from seamline.kernels.text import (
+    HASH,
     SEMICOLON,
+    SPACE,
     Ints,
     Spans,
 )
@@ -25,7 +27,7 @@ from seamline.pipelines.ranges.reading.entries import (
 from seamline.pipelines.ranges.reading.reader import EntryReader, Listing
 from seamline.pipelines.ranges.reading.scanners import Scanned, scan
 from seamline.pipelines.ranges.recognising.downloads import is_cut_off
-from seamline.pipelines.ranges.recognising.head import FILLER
+from seamline.pipelines.ranges.recognising.head import FAILED_CELL, FILLER
 from seamline.pipelines.ranges.recognising.shapes import ListKind, Shape
 from seamline.sources.files import TYPED, Source
 from seamline.sources.rejects import Reject
@@ -103,6 +105,7 @@ def read_text(reader: EntryReader, split: Split, shape: Shape, tally: ListTally)
                 outcomes[row] = NOTHING
             elif not (reader.options.skip_bad or reader.conditions):
                 break
+        outcomes[_failed_cells(rows.texts, np.flatnonzero(outcomes == NOTHING))] = NOT_ENTRY
         if split.end is None and not split.source.path.startswith(TYPED):
             tally.cut = _cut_off(rows, scanned)
         yield Listing(
@@ -116,6 +119,12 @@ def read_text(reader: EntryReader, split: Split, shape: Shape, tally: ListTally)
             names=() if shape.kind == ListKind.LIST else names,
             more_faults=partial(_overruling, rows, scanned, shape),
         )
+
+
+def _failed_cells(texts: Spans, skipped: Ints) -> list[int]:
+    starts = texts.starts[skipped]
+    likely = skipped[(texts.data[starts] == HASH) & (texts.data[starts + 1] > SPACE)]
+    return [row for row in likely.tolist() if FAILED_CELL.match(texts.item(row).decode(errors="replace"))]
 
 
 def _overruling(rows: Rows, scanned: Scanned, shape: Shape) -> list[Reject]:

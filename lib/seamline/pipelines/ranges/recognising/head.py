@@ -5,6 +5,8 @@ import re
 SAMPLE_LINES = 200
 FILLER = ' \t,;|"'  # all that an empty row of a spreadsheet holds
 HOST_NAME = re.compile(r"(?i)(?:[\w-]+\.)+[a-z]{2,}")
+# What a spreadsheet saves for a formula that failed. A row that begins so is no comment.
+FAILED_CELL = re.compile(r"#(?:N/A|NV|DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!|WERT!|BEZUG!)(?:[,;|\t]|$)")
 _INVISIBLE = " \u00a0\ufeff\u200b"
 _COMMENT = re.compile(r"(?:^|\s)#|\s;|^; |^//")
 
@@ -21,7 +23,8 @@ def sample_lines(head: bytes) -> list[str]:
 
 
 def has_content(line: str) -> bool:
-    return bool(line.strip(FILLER)) and not line.lstrip().startswith(("#", ";", "//"))
+    is_comment = line.lstrip().startswith(("#", ";", "//")) and not FAILED_CELL.match(line)
+    return bool(line.strip(FILLER)) and not is_comment
 
 
 def without_comment(line: str) -> str:

@@ -7,7 +7,13 @@ from enum import Enum, auto
 
 from seamline.pipelines.ranges.reading.entries import LEFT_OUT, Grammar
 from seamline.pipelines.ranges.recognising.columns import Columns
-from seamline.pipelines.ranges.recognising.head import HOST_NAME, has_content, has_quotes, without_comment
+from seamline.pipelines.ranges.recognising.head import (
+    FAILED_CELL,
+    HOST_NAME,
+    has_content,
+    has_quotes,
+    without_comment,
+)
 from seamline.pipelines.ranges.recognising.spellings import ADDRESS, is_entry, is_mistyped, is_range_name
 from seamline.pipelines.ranges.recognising.text_tables import TextTable
 
@@ -124,6 +130,8 @@ def starts_as_data(line: str) -> bool:
 
 def is_malformed_row(line: str) -> bool:
     """Whether a line above the data was meant as data. Only a sentence may mention an entry."""
+    if FAILED_CELL.match(line):
+        return True
     words = re.split(r"[\s,;|]+", without_comment(line).strip()) if has_content(line) else [""]
     is_host = len(words) == 1 and HOST_NAME.fullmatch(words[0]) and not re.search(r"(?i)\b(?:ip|addr)", line)
     has_entry = len(words) <= 2 and any(is_entry(word) and word.count(".") != 2 for word in words)

@@ -7,13 +7,13 @@ from seamline.options import ListOptions
 from seamline.parse.head import Head, Row, cells_of
 from seamline.parse.names import plain_name
 from seamline.pipelines.ranges.recognising.columns import Columns, choose_columns
-from seamline.pipelines.ranges.recognising.head import has_content
+from seamline.pipelines.ranges.recognising.head import FAILED_CELL, has_content
 from seamline.pipelines.ranges.recognising.spellings import PARTY, is_entry, is_mistyped, is_range_name
 
 _DELIMITERS = "\t;,| "  # the earlier wins a tie
 _HEADER_REACH = 20  # how many rows above the data a header may be
 _YEAR_DIGITS = 4
-_STAND_INS = ("-", "n/a", "#n/a", "null", "none", "unknown")
+_STAND_INS = ("-", "n/a", "null", "none", "unknown")
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def _is_like_data(row: Row, data: Row) -> bool:
     has_integer_ends = len(integers) >= 2 and max(map(len, integers)) > _YEAR_DIGITS
     strangers = [cell for cell, below in pairs if is_entry(below)]
     repeats = any(cell and cell == below for cell, below in pairs) and not any(map(is_range_name, strangers))
-    is_stand_in = any(cell.lower() in _STAND_INS for cell in strangers)
+    is_stand_in = any(cell.lower() in _STAND_INS or FAILED_CELL.match(cell) for cell in strangers)
     return (
         has_integer_ends or any(map(is_mistyped, strangers)) or is_stand_in or (repeats and bool(strangers))
     )
