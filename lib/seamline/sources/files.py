@@ -44,6 +44,7 @@ class Source:
     is_pipe: bool = False
     may_be_skipped: bool = False  # it was come across in a folder or a bundle, or by a glob
     folder_of_parts: str = ""  # the one input that it is a part of
+    is_text: bool = False  # its opening has been seen to hold lines, and no NUL
     is_log: bool = False  # so a long run of NULs in it is a hole to step over
     member: str = ""  # its path inside the bundle at `path`, whose members are held in `pack`
     pack: Pack | None = field(default=None, compare=False)

@@ -53,8 +53,11 @@ class Finder:
 
     def opened(self, source: Source) -> list[Source]:
         """A bundle's members, or else the file itself."""
-        if source.is_pipe or not (is_tar(opening := source.peek()) or is_zip(opening)):
+        if source.is_pipe:
             return [source]
+        opening = source.peek()
+        if not (is_tar(opening) or is_zip(opening)):
+            return [replace(source, is_text=b"\n" in opening and b"\0" not in opening)]
         from seamline.sources.bundles import is_bundle
 
         return self._unpacker.members(source) if is_bundle(source) else [source]

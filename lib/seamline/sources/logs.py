@@ -49,7 +49,7 @@ def _only_logs(sources: Sequence[Source], names: Sequence[str]) -> list[Source]:
     for source in sources:
         log = replace(source, is_log=True)
         # Looking into each object of a bucket from here would take too long.
-        if not (log.is_pipe or (is_uri(log.path) and not log.pack)):
+        if not (log.is_text or log.is_pipe or (is_uri(log.path) and not log.pack)):
             opening = log.peek()
             if opening and not opening.strip(b"\0"):
                 log = _past_hole(log)
