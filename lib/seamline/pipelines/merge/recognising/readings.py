@@ -10,9 +10,10 @@ from seamline.kernels.text import Ints, Spans
 from seamline.parse.layouts import compile_layout
 from seamline.parse.stamp_parts import BILLION, DAY
 from seamline.parse.stamps import Layout, Stamps, parse_stamps
-from seamline.pipelines.merge.recognising.anchors import Anchor, SlowHeader, is_field
+from seamline.pipelines.merge.recognising.anchors import Anchor, PrefixAnchor, SlowHeader, is_field
 
 YEAR = 31_556_952  # seconds, on average
+_LINE_START = PrefixAnchor()
 _NEAR = 2 * DAY  # more than zones can differ
 
 
@@ -37,13 +38,27 @@ class StampReading:
     window: tuple[int, int] | None = None  # in seconds; outside it, the text is taken for part of a message
 
     def stamps(self, lines: Spans) -> Stamps:
-        stamps = parse_stamps(self.anchor.locate(lines), self.layout, is_field(self.anchor))
+        if self.anchor == _LINE_START and self.layout.opens_with_digit:
+            stamps = self._at_line_start(lines)
+        else:
+            stamps = parse_stamps(self.anchor.locate(lines), self.layout, is_field(self.anchor))
         if self.fraction:
             lacks_one = (stamps.kinds != 0) & (stamps.nanos == 0)
             stamps.nanos[lacks_one] = self.fraction.of(lines)[lacks_one] % BILLION
         if self.window:
             for column in stamps[::-1]:
                 column[(stamps.seconds < self.window[0]) | (stamps.seconds > self.window[1])] = 0
+        return stamps
+
+    def _at_line_start(self, lines: Spans) -> Stamps:
+        """A digit is no prefix, so only unstamped lines are searched for one. That spares a pass."""
+        stamps = parse_stamps(lines, self.layout, whole=False)
+        if len(rows := np.flatnonzero(stamps.kinds == 0)):
+            places = self.anchor.locate(lines.take(rows))
+            moved = np.flatnonzero((places.starts > lines.starts[rows]) & (places.starts < places.ends))
+            found = parse_stamps(places.take(moved), self.layout, whole=False)
+            rows = rows[moved]
+            stamps.seconds[rows], stamps.nanos[rows], stamps.kinds[rows] = found
         return stamps
 
 
