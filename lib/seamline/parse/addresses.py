@@ -1,7 +1,7 @@
 """The one address parser. An address is two 64-bit words, with IPv4 inside ::ffff:0:0/96."""
 
 from seamline.kernels.compiled import apart, inline
-from seamline.kernels.machine import byte, shift_right, trailing_zeros, word
+from seamline.kernels.machine import byte, matches, shift_right, trailing_zeros, word
 from seamline.kernels.text import (
     CLOSE_BRACKET,
     COLON,
@@ -63,7 +63,7 @@ def is_ipv4(high: int, low: int) -> bool:
 @inline
 def read_dotted(data: Bytes, at: int, end: int) -> tuple[int, int]:
     """Return the position after a dotted quad and its value, which is -1 if there is none."""
-    value = 0
+    start, dots, value = at, matches(data, at, DOT), 0
     for index in range(4):
         # Octets vary in length at random, so their digits are counted and summed without branches.
         digits = (word(data, at) & LOW_32) ^ 0x30303030
@@ -76,7 +76,9 @@ def read_dotted(data: Bytes, at: int, end: int) -> tuple[int, int]:
         at += count
         if octet > 255 or (index < 3 and peek(data, at, end) != DOT):
             return at, -1
-        value, at = value << 8 | octet, at + (index < 3)
+        value = value << 8 | octet
+        if index < 3:  # by the dots and not by the count, so that no octet waits for the one before
+            at, dots = start + trailing_zeros(dots) + 1, dots & dots - 1
     return at, value
 
 
