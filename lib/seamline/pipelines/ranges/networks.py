@@ -1,9 +1,8 @@
 """A flattened table in memory, for labelling addresses."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -35,11 +34,6 @@ class Networks:
             return cls(AddressIndex.of([]), pl.DataFrame(schema=schema or {LABEL: pl.String}))
         attributes = Attributes.concatenate(listed).distinct()
         return cls(AddressIndex.of(pieces, attributes.codes), attributes.table)
-
-    @property
-    def tables(self) -> Mapping[int, Any]:
-        """The index's table of each family that has ranges."""
-        return self.index.tables
 
     @property
     def labels(self) -> pl.Series:

@@ -16,6 +16,7 @@ from seamline.pipelines.ranges.model import Ranges, concatenate
 NO_MATCH, NOT_ADDRESS = -1, -2
 _MOST_INDEX_BITS = 20
 _BATCH = 256
+_ANSWER, _LAST_LOW, _LAST_HIGH = range(3)
 
 
 class Addresses(NamedTuple):
@@ -34,22 +35,40 @@ def parse_addresses(texts: Spans, integers: bool = False) -> Addresses:
 
 
 class _Table(NamedTuple):
-    last_highs: Array
-    last_lows: Array  # apart, because an IPv4 search reads only these, and they stay in cache
-    rows: Array  # the words of the first address and the attributes' code, side by side
+    """The whole line as ranges and the gaps between them, so that a search ends where its answer is."""
+
+    rows: Array  # the columns are below; only IPv6 has the last, since a search waits mostly for memory
     shortcuts: Array  # the first row that reaches each value of the leading bits
     shift: int
 
     @classmethod
     def of(cls, ranges: Ranges, codes: Array) -> "_Table":
-        word = np.uint32 if ranges.family == 4 else np.int64  # a search waits mostly for memory
-        rows = np.column_stack([*points.high_and_low(ranges.firsts), codes]).astype(word)
-        bits = min(len(ranges).bit_length() + 1, _MOST_INDEX_BITS)
-        shift = (32 if ranges.family == 4 else 64) - bits
-        leading = (points.words(ranges.lasts)[0] >> shift).astype(np.int64)
+        lasts, answers = _with_gaps(ranges, codes)
+        high, low = points.high_and_low(lasts)
+        is_narrow = ranges.family == 4
+        rows = np.empty((len(lasts), 2), np.uint32) if is_narrow else ints((len(lasts), 3))
+        for column, values in zip(rows.T, (answers, low, high), strict=False):
+            column[:] = values
+        bits = min(len(lasts).bit_length() + 1, _MOST_INDEX_BITS)
+        shift = (32 if is_narrow else 64) - bits
+        leading = (points.words(lasts)[0] >> shift).astype(np.int64)
         shortcuts = np.append(0, np.bincount(leading, minlength=1 << bits).cumsum()).astype(np.uint32)
-        last_highs, last_lows = (words.astype(word) for words in points.high_and_low(ranges.lasts))
-        return cls(last_highs, last_lows, rows, shortcuts, shift)
+        return cls(rows, shortcuts, shift)
+
+    def ranges(self, family: int) -> Ranges:
+        lasts = points.from_high_and_low(family, self.rows[:, -1], self.rows[:, _LAST_LOW])
+        firsts, is_range = points.step(np.roll(lasts, 1), 1), self.rows[:, _ANSWER] != 0
+        return Ranges(firsts[is_range], lasts[is_range])
+
+
+def _with_gaps(ranges: Ranges, codes: Array) -> tuple[Array, Array]:
+    """The last address of each range and gap, and its code less NO_MATCH."""
+    top = points.step(np.zeros(1, ranges.lasts.dtype), -1)
+    befores = points.step(ranges.firsts, -1)
+    gaps = np.flatnonzero(befores != np.concatenate([top, ranges.lasts[:-1]]))
+    places = np.append(gaps, len(ranges))
+    lasts = np.insert(ranges.lasts, places, np.concatenate([befores[gaps], top]))
+    return lasts, np.insert(codes + -NO_MATCH, places, 0)
 
 
 @dataclass(frozen=True)
@@ -67,6 +86,10 @@ class AddressIndex:
                 tables[family] = _Table.of(concatenate(own), codes[done : done + size])
                 done += size
         return cls(tables)
+
+    def ranges(self, family: int) -> Ranges:
+        """Those that it was made from, of a family that it has."""
+        return self.tables[family].ranges(family)
 
     def locate(self, addresses: Addresses) -> Ints:
         """The code of each address's range, NO_MATCH or NOT_ADDRESS."""
@@ -127,12 +150,13 @@ def _is_below(high: int, low: int, other_high: int, other_low: int) -> int:
 
 @kernel
 def _search(family: int, addresses: Addresses, table: _Table, work: Ints, codes: Ints) -> None:
-    """Binary searches for the first range that does not end below each address.
+    """Binary searches for the first row that does not end below each address.
 
     A batch of them steps together and without branches, so that their cache misses overlap.
     """
     families, highs, lows = addresses
-    last_highs, last_lows, rows, shortcuts, shift = table
+    rows, shortcuts, shift = table
+    width = rows.shape[1]
     members, bottoms, tops, unfinished = work[0], work[1], work[2], work[3]
     for start in range(0, len(families), _BATCH):
         size = 0
@@ -146,7 +170,7 @@ def _search(family: int, addresses: Addresses, table: _Table, work: Ints, codes:
         for slot in range(size):
             leading = bottoms[slot]
             bottoms[slot], tops[slot], unfinished[slot] = shortcuts[leading], shortcuts[leading + 1], slot
-            prefetch(last_lows, (bottoms[slot] + tops[slot]) >> 1)
+            prefetch(rows, ((bottoms[slot] + tops[slot]) >> 1) * width)
         count = size
         while count:
             searching, count = count, 0
@@ -155,14 +179,10 @@ def _search(family: int, addresses: Addresses, table: _Table, work: Ints, codes:
                 count += bottoms[slot] < tops[slot]
             for slot in unfinished[:count]:
                 at, middle = members[slot], (bottoms[slot] + tops[slot]) >> 1
-                last_high = last_highs[middle] if family == 6 else 0
-                above = -_is_below(last_high, last_lows[middle], highs[at], lows[at])
+                last_high = rows[middle, _LAST_HIGH] if family == 6 else 0
+                above = -_is_below(last_high, rows[middle, _LAST_LOW], highs[at], lows[at])
                 bottoms[slot] += (middle + 1 - bottoms[slot]) & above
                 tops[slot] = middle + ((tops[slot] - middle) & above)
-                prefetch(last_lows, (bottoms[slot] + tops[slot]) >> 1)
+                prefetch(rows, ((bottoms[slot] + tops[slot]) >> 1) * width)
         for slot in range(size):
-            prefetch(rows, bottoms[slot] * rows.shape[1])
-        for slot in range(size):
-            at, row = members[slot], min(bottoms[slot], len(rows) - 1)
-            outside = _is_below(highs[at], lows[at], rows[row, 0], rows[row, 1]) | (row != bottoms[slot])
-            codes[at] = rows[row, 2] | -outside  # all ones is NO_MATCH
+            codes[members[slot]] = rows[bottoms[slot], _ANSWER] + NO_MATCH

@@ -30,8 +30,8 @@ def offenders_output(engine: Engine, alerts: pl.DataFrame, excluded: Networks | 
     is_subnet, slices = (scopes["rule"] == "subnet").to_numpy(), list[Ranges]()
     for family in points.FAMILIES:
         layers = {0: sort_ends([_offending(family, addresses, is_subnet)])}
-        if excluded is not None and family in excluded.tables:
-            layers[MINUS] = _listed(family, excluded)
+        if excluded is not None and family in excluded.index.tables:
+            layers[MINUS] = excluded.index.ranges(family)  # from memory, since a pipe cannot be read again
         if len(layers[0]):
             slices += in_slices(sweep(Operation("subtract"), layers))
     return replace(ranges_output(engine.spread(slices), None), name=name)
@@ -42,13 +42,6 @@ def _offending(family: int, addresses: Addresses, is_subnet: np.ndarray) -> Rang
     firsts = addresses.high[own], addresses.low[own]
     lasts = (word | bits * is_subnet[own] for word, bits in zip(firsts, _HOST_BITS[family], strict=True))
     return Ranges(points.from_high_and_low(family, *firsts), points.from_high_and_low(family, *lasts))
-
-
-def _listed(family: int, networks: Networks) -> Ranges:
-    """From the list in memory, since a pipe cannot be read again."""
-    table = networks.tables[family]
-    firsts = points.from_high_and_low(family, table.rows[:, 0], table.rows[:, 1])
-    return Ranges(firsts, points.from_high_and_low(family, table.last_highs, table.last_lows))
 
 
 def _name_the_unblockable(clients: pl.Series) -> None:
