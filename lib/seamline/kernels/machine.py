@@ -86,6 +86,12 @@ def _matches(context: Any, builder: Any, data: Any, at: Any, wanted: Any) -> Any
     return builder.zext(builder.bitcast(equal, ir.IntType(VECTOR)), _INT64)
 
 
+def _folded_product(_: Any, builder: Any, left: Any, right: Any) -> Any:
+    wide = ir.IntType(128)
+    product = builder.mul(builder.zext(left, wide), builder.zext(right, wide))
+    return builder.trunc(builder.xor(product, builder.lshr(product, wide(64))), _INT64)
+
+
 # byte(data, at) and word(data, at): one byte, or eight as a little-endian number.
 byte = _operation(2, _byte)
 word = _operation(2, _word)
@@ -98,6 +104,9 @@ prefetch = _operation(2, _prefetch)
 matches = _operation(3, _matches)
 trailing_zeros = _operation(1, lambda _, builder, value: builder.cttz(value, ir.IntType(1)(0)))
 leading_zeros = _operation(1, lambda _, builder, value: builder.ctlz(value, ir.IntType(1)(0)))
+count_ones = _operation(1, lambda _, builder, value: builder.ctpop(value))
+# folded_product(left, right): the two halves of their 128-bit product, in one word.
+folded_product = _operation(2, _folded_product)
 # These treat int64 as unsigned, which keeps Numba from mixing the two into floats.
 shift_right = _operation(2, lambda _, builder, value, bits: builder.lshr(value, bits))
 wrapping_add = _operation(2, lambda _, builder, left, right: builder.add(left, right))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seamline.kernels.compiled import inline, kernel
-from seamline.kernels.machine import VECTOR, byte, copy, matches, prefetch, trailing_zeros, word
+from seamline.kernels.machine import VECTOR, byte, copy, count_ones, matches, prefetch, trailing_zeros, word
 
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
@@ -15,6 +15,7 @@ Array = NDArray[Any]
 
 # Kernels load whole words and vectors, so every buffer has this many spare bytes after its last span.
 PADDING = 64
+_BLOCK = 2 * VECTOR  # the bytes whose matches fill a word
 _ROWS_AHEAD = 16  # how early a kernel asks for the text of a row
 
 TAB, NEWLINE, RETURN, ESCAPE = b"\t\n\r\x1b"
@@ -22,6 +23,7 @@ SPACE, QUOTE, APOSTROPHE, HASH, PERCENT, PLUS, COMMA, DASH, DOT, SLASH = b" \"'#
 ZERO, COLON, SEMICOLON, QUESTION, BACKSLASH, UNDERSCORE = b"0:;?\\_"
 OPEN_BRACKET, CLOSE_BRACKET, OPEN_BRACE, CLOSE_BRACE, LESS, GREATER = b"[]{}<>"
 LOWER_A, LOWER_CASE = ord("a"), 0x20
+_CRLF = int.from_bytes(b"\r\n", "little")
 _HEX_VALUES = np.array(["0123456789abcdef".find(chr(code).lower()) for code in range(256)], np.int8)
 
 
@@ -69,13 +71,13 @@ def spans_of(items: Sequence[bytes]) -> Spans:
 
 def split_lines(data: Bytes, start: int, end: int, lone_return: bool = True) -> Spans:
     """Cut `data[start:end]` into lines. With `lone_return`, CR ends a line too and CRLF is one line end."""
-    capacity = (end - start) // 12 + 1
+    capacity = (end - start) // 12 + _BLOCK
     while True:
         starts, ends = ints(capacity), ints(capacity)
         count = _split_lines(data, start, end, RETURN if lone_return else NEWLINE, starts, ends)
-        if count <= capacity:
+        if count + _BLOCK <= capacity:
             return Spans(data, starts[:count], ends[:count])
-        capacity = count
+        capacity = count + 2 * _BLOCK
 
 
 def lines_of(content: bytes, lone_return: bool = True) -> Spans:
@@ -121,25 +123,42 @@ def repeated(text: bytes, count: int) -> Spans:
 
 @kernel
 def _split_lines(data: Bytes, start: int, end: int, other_end: int, starts: Ints, ends: Ints) -> int:
-    """Return the number of lines, and store as many as fit."""
+    """Return the number of lines. If they leave no room for a block's more, return only a bound."""
+    breaks = 0
+    for block in range(start, end, _BLOCK):
+        found = block_matches(data, block, end, NEWLINE) | block_matches(data, block, end, other_end)
+        if breaks + _BLOCK <= len(ends):
+            put_places(ends, breaks, block, found)
+        breaks += count_ones(found)
+    if breaks + _BLOCK > len(ends):
+        return breaks
     count = 0
-    for block in range(start, end, VECTOR):
-        found = matches(data, block, NEWLINE) | matches(data, block, other_end)
-        while found:
-            at = block + trailing_zeros(found)
-            found &= found - 1
-            if start <= at < end:
-                if count < len(starts):
-                    starts[count], ends[count] = start, at
-                count += 1
-                start = at + 1
-                if byte(data, at) == RETURN and start < end and byte(data, start) == NEWLINE:
-                    start += 1
-    if start < end:
-        if count < len(starts):
-            starts[count], ends[count] = start, end
-        count += 1
-    return count
+    for index in range(breaks):
+        at = ends[index]
+        starts[count], ends[count] = start, at
+        count += start <= at  # else it is the second half of CRLF
+        start = at + 1
+        if index + 1 < breaks and ends[index + 1] == start and word(data, at) & 0xFFFF == _CRLF:
+            start += other_end == RETURN
+    starts[count], ends[count] = start, end
+    return count + (start < end)
+
+
+@inline
+def block_matches(data: Bytes, at: int, end: int, wanted: int) -> int:
+    """Bit i is set where `data[at + i]` is the wanted byte, for a block of 64 or up to `end`."""
+    found = matches(data, at, wanted) | matches(data, at + VECTOR, wanted) << VECTOR
+    return found if at + _BLOCK <= end else found & ~(-1 << end - at)
+
+
+@inline
+def put_places(places: Ints, to: int, block: int, found: int) -> None:
+    """Write the position of each bit. The first is written even if there is none, which spares a branch."""
+    while True:
+        places[to] = block + trailing_zeros(found)
+        to, found = to + 1, found & (found - 1)
+        if not found:
+            break
 
 
 @kernel

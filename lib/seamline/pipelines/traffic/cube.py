@@ -51,6 +51,11 @@ class PackedCube:
         return self.numbers["second"].astype(np.int64)
 
     @property
+    def span(self) -> tuple[int, int]:
+        """Its first and last second. It must have rows."""
+        return int(self.numbers["second"].min()), int(self.numbers["second"].max())
+
+    @property
     def nbytes(self) -> int:
         texts = sum(int(column.estimated_size()) + 16 * len(column) for column in self.texts.values())
         return texts + sum(column.nbytes for column in self.numbers.values())
@@ -126,8 +131,10 @@ class Fold:
         numbers["second"] = numbers["second"] * self.grain
         texts = {name: text_column(name, known.texts()) for name, known in self.vocabularies.items()}
         for name in self.reading.dimensions:
-            if self.reading.field(name).type is FieldType.LABEL:
-                indices = numbers.get(name, np.full(self.size, -1)) + 1
+            if name == "network" and name not in numbers:
+                numbers[name], texts[name] = np.zeros(self.size, np.int8), pl.Series([""])
+            elif self.reading.field(name).type is FieldType.LABEL:
+                indices = numbers[name] + 1
                 used = np.bincount(indices) > 0
                 numbers[name] = (np.cumsum(used) - 1)[indices]
                 labels = self.reading.labels(name, np.flatnonzero(used) - 1)

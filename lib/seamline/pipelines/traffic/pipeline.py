@@ -214,11 +214,27 @@ def _text(traffic: Traffic, name: str) -> Output:
 def _text_cubes(traffic: Traffic, name: str) -> Cubes:
     """Those by section and those by client, to be cut at the same times."""
     sections, clients = traffic.cubes[name], traffic.cubes[f"{name} by client"]
+    if clients.partitions > 2 * traffic.engine.cores:
+        clients = _thinned_clients(clients, traffic.options)
     parts = [
         sections.parts.map(lambda cube: cube.only(_BY_SECTION)),
         clients.parts.map(lambda cube: cube.only(_BY_CLIENT)),
     ]
     return Cubes(traffic.engine, traffic.engine.chain(parts), sections.extents + clients.extents)
+
+
+def _thinned_clients(clients: Cubes, options: TrafficOptions) -> Cubes:
+    """These are nearly a row a hit. Most logs are in time order, and then few rows need to be shuffled."""
+    from seamline.pipelines.traffic.rendering.contenders import shared_intervals, thinned
+    from seamline.pipelines.traffic.rendering.text import busiest_shown
+
+    cubes = clients.parts.flat_map(lambda cube: [cube] if len(cube.numbers["hits"]) else [])
+    shared = shared_intervals(cubes.map(lambda cube: cube.span).collect(), options.interval)
+    thin = partial(thinned, interval=options.interval, count=busiest_shown(options), shared=shared)
+    kept, extents = cubes.flat_map(lambda cube: (thin(cube, kind) for kind in ("client", "network"))).keep(
+        Extent.of
+    )
+    return Cubes(clients.engine, kept, [extent for extent in extents if extent.rows])
 
 
 def _render(alerts: pl.DataFrame, options: TrafficOptions, stretch: Stretch) -> bytes:

@@ -7,7 +7,9 @@ import numpy as np
 import polars as pl
 
 from seamline.fields import NONE
-from seamline.kernels.text import Ints, ints
+from seamline.kernels.columns import to_column, to_spans
+from seamline.kernels.hashing import distinct
+from seamline.kernels.text import Ints
 from seamline.pipelines.traffic.alerts.episodes import Episodes, Views
 from seamline.pipelines.traffic.alerts.sliding import Changes, Stays, window_leaders
 from seamline.pipelines.traffic.alerts.tracker import FIRING
@@ -31,10 +33,14 @@ class Culprits:
     episodes: Episodes
     top: int
 
-    def stays(self, cube: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        """`name, first, end, hits, kind`: a name has those hits in each of a run of windows."""
+    def stays(self, cube: pl.DataFrame, suspects: Sequence[str]) -> Iterator[pl.DataFrame]:
+        """`name, first, end, hits, kind`: a name has those hits in each of a run of windows.
+
+        The total comes with the first of all suspects.
+        """
+        kinds = [_TOTAL, *suspects] if SUSPECTS[0] in suspects else suspects
         for rows in self.episodes.counted(cube):
-            for kind in (_TOTAL, *SUSPECTS) if rows.height else ():
+            for kind in kinds if rows.height else ():
                 name = pl.lit(_TOTAL) if kind == _TOTAL else pl.col(kind)
                 named = rows.lazy().select("first", "end", "hits", name=name).filter(pl.col("name") != "")
                 summed = named.group_by("name", "first", "end", maintain_order=True).agg(pl.sum("hits"))
@@ -45,11 +51,11 @@ class Culprits:
     def leaders(self, stays: pl.DataFrame, among: range) -> Iterator[pl.DataFrame]:
         """`episode, name, hits, kind, list`, for the leaders among these names in some of the episodes."""
         for (kind,), some in stays.group_by("kind"):
-            names = some["name"].rank("dense").cast(pl.Int64).to_numpy() - 1
-            examples = ints(int(names.max()) + 1)
-            examples[names] = np.arange(len(names))
+            known, codes = distinct(to_spans(some["name"]))
+            ordered = to_column(known, "name").to_frame().with_row_index("code").sort("name")
+            names = ordered["code"].arg_sort().cast(pl.Int64).to_numpy()[codes]
             for list_name, found in self._lists(str(kind), some, names, among):
-                leading = some["name"].gather(examples[found.names]) + ""  # a copy, which frees the others
+                leading = ordered["name"].gather(found.names) + ""  # a copy, which frees the others
                 rows = pl.DataFrame({"episode": found.windows, "name": leading, "hits": found.hits})
                 yield rows.with_columns(kind=pl.lit(kind), list=pl.lit(list_name))
 
@@ -122,7 +128,6 @@ def with_culprits(
     culprits = Culprits(Episodes(alerts, window), top)
     everywhere = range(culprits.episodes.rows.height)
     # Each frame of stays has all the hits of its names, under one rule.
-    leaders = [
-        some for stays in culprits.stays(pl.concat(cubes)) for some in culprits.leaders(stays, everywhere)
-    ]
+    stays = culprits.stays(pl.concat(cubes), SUSPECTS)
+    leaders = [some for own in stays for some in culprits.leaders(own, everywhere)]
     return culprits.added_to(alerts, [culprits.texts(pl.concat(leaders))] if leaders else [])

@@ -41,6 +41,7 @@ class Episodes:
         fired, series = self.rows["fired"].to_numpy(), self.rows["series"].to_numpy()
         times = Views(fired, fired - window, self.rows["peak_at"].to_numpy())
         self._times = np.unique(np.concatenate(times))
+        self._edges = np.union1d(self._times - window, self._times)
         keys = [self._key(series, own) for own in times]
         self._keys = np.unique(np.concatenate(keys))
         # For each window's number, and one past the last: how many episodes have that view before it.
@@ -52,6 +53,11 @@ class Episodes:
         ends = np.searchsorted(self._times, lasts + self.window, "right")
         touched: Array = np.searchsorted(self._times, firsts, "right") < ends
         return touched
+
+    def first_alike(self, seconds: Ints) -> Ints:
+        """For each second that is in a window, the first that is in just the same ones."""
+        firsts: Ints = self._edges[np.searchsorted(self._edges, seconds, "right") - 1]
+        return firsts
 
     def counted(self, cube: pl.DataFrame) -> Iterator[pl.DataFrame]:
         """For each rule, the rows that count in its windows, with the `first` and `end` of their run."""

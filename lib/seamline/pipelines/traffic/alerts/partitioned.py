@@ -51,7 +51,8 @@ def name_culprits(engine: Engine, alerts: pl.DataFrame, rereader: Rereader) -> p
     blocks = _Blocks(culprits.episodes)
 
     def stays_of(some: Reread) -> _Suspects:
-        return _Suspects(list(culprits.stays(some.cube)), some.digest)
+        stays = [rows for name, cube in some.cubes.items() for rows in culprits.stays(cube, [name])]
+        return _Suspects(stays, some.digest)
 
     stays = rereader.cubes(culprits.episodes, SUSPECTS).map(stays_of)
     kept, summaries = stays.keep(lambda some: (some.digest, blocks.weigh(some.stays)))

@@ -1,12 +1,11 @@
 """Reads again the parts of the input that alerts' windows touch, with the fields that may explain them.
 
-Route by agent by client is nearly a row a hit, and few seconds are in such a window. So the first reading
-leaves those fields out, and only marks the times that each chunk has.
+By second and client, route or agent there is nearly a row a hit, and few seconds are in such a window.
+So the first reading leaves those fields out, and only marks the times that each chunk has.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -14,14 +13,15 @@ import polars as pl
 
 from seamline.engines.base import Parts
 from seamline.errors import SeamlineError
+from seamline.kernels.order import run_starts
 from seamline.pipelines.traffic.alerts.episodes import Episodes
-from seamline.pipelines.traffic.alerts.rules import PACE, rule_fields, with_pace
-from seamline.pipelines.traffic.cube import FOREVER, Fold, unpack
+from seamline.pipelines.traffic.alerts.rules import columns_of_rules, rule_fields, with_pace
+from seamline.pipelines.traffic.cube import FOREVER, unpack
+from seamline.pipelines.traffic.folding import fold_parsed
+from seamline.pipelines.traffic.query import Query
 from seamline.pipelines.traffic.reading.hits import Hits, Reading
 from seamline.pipelines.traffic.reading.reader import Parse, Parsed
 
-_CHUNKS_PER_CUBE = 8
-_CUBE_ROWS = 60_000  # each may become a stay for every suspect
 _MARKS_PER_PART = 20
 _MODULUS = 2**64
 
@@ -37,7 +37,7 @@ class Mark(NamedTuple):
 
 
 class Reread(NamedTuple):
-    cube: pl.DataFrame
+    cubes: dict[str, pl.DataFrame]  # one for each field
     digest: int
 
 
@@ -79,7 +79,9 @@ class Rereader:
         for one in self._touched(episodes):
             touched.setdefault(one.part, set()).update(one.chunks)
         parsed = self.parse(reading, None if self.has_frames else touched)
-        return parsed.transform(lambda _, chunks: _fold(chunks, episodes, reading))
+        tested = columns_of_rules(episodes.rows["rule"].unique().sort())
+        queries = {name: Query(tuple(dict.fromkeys([name, *tested])), 1) for name in fields}
+        return parsed.transform(lambda _, chunks: _fold(chunks, episodes, reading, queries))
 
     def check(self, episodes: Episodes, digests: Iterable[int]) -> None:
         if (sum(digests) - sum(one.digest for one in self._touched(episodes))) % _MODULUS:
@@ -94,15 +96,23 @@ class Rereader:
         return [one for one, is_in in zip(self.marks, episodes.touch(firsts, lasts), strict=True) if is_in]
 
 
-def _fold(chunks: Iterator[Parsed], episodes: Episodes, reading: Reading) -> Iterator[Reread]:
-    while True:
-        fold, digests = Fold(reading, extra=[PACE]), []
-        for some in islice(chunks, _CHUNKS_PER_CUBE):
-            hits = some.hits
-            digests.append(_digest(hits))
-            fold.add(with_pace(hits.take(episodes.touch(hits.seconds, hits.seconds)), reading.options.alerts))
-            if fold.size > _CUBE_ROWS:
-                break
-        if not digests:
-            return
-        yield Reread(unpack([fold.packed()], reading.dimensions), sum(digests))
+def _fold(
+    chunks: Iterator[Parsed], episodes: Episodes, reading: Reading, queries: Mapping[str, Query]
+) -> Iterator[Reread]:
+    digests: list[int] = []
+
+    def within_windows(some: Parsed) -> Parsed:
+        digests.append(_digest(some.hits))
+        hits, seconds = with_pace(some.hits, reading.options.alerts), some.hits.seconds
+        starts = run_starts(seconds)
+        lengths, distinct = np.diff(starts, append=hits.size), seconds[starts]
+        hits.numbers["second"] = episodes.first_alike(distinct).repeat(lengths)
+        is_inside = episodes.touch(distinct, distinct)
+        return replace(
+            some, hits=hits if is_inside.all() else hits.take(np.flatnonzero(is_inside.repeat(lengths)))
+        )
+
+    for folded in fold_parsed(map(within_windows, chunks), reading, list(queries.values()), False):
+        cubes = zip(queries.items(), folded.cubes, strict=True)
+        yield Reread({name: unpack([cube], query.by) for (name, query), cube in cubes}, sum(digests))
+        digests.clear()

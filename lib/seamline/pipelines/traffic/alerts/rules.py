@@ -1,6 +1,7 @@
 """The alert rules, and what each counts in each second."""
 
 import math
+from collections.abc import Iterable
 from fractions import Fraction
 
 import numpy as np
@@ -40,6 +41,12 @@ def rule_fields(options: AlertOptions) -> tuple[str, ...]:
 def rule_columns(options: AlertOptions) -> tuple[str, ...]:
     """What a cube must tell apart for the rules."""
     return tuple(dict.fromkeys(PACE if name == "latency" else name for name in rule_fields(options)))
+
+
+def columns_of_rules(rules: Iterable[str]) -> list[str]:
+    """What tells the hits that count under some rules from the others."""
+    columns = {TRAFFIC: "", FLOOR: "", SPIKE: "", ERRORS: "status", SLOW: PACE}
+    return [column for rule in rules if (column := columns.get(rule, rule))]
 
 
 def with_pace(hits: Hits, options: AlertOptions) -> Hits:

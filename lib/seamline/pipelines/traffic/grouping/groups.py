@@ -9,6 +9,7 @@ import polars as pl
 from seamline.fields import FieldType
 from seamline.kernels.compiled import kernel
 from seamline.kernels.hashing import Vocabulary
+from seamline.kernels.machine import prefetch
 from seamline.kernels.order import run_starts, stable_order
 from seamline.kernels.text import Array, Ints, Spans, padded
 from seamline.pipelines.traffic.grouping.latencies import Histograms, buckets_of
@@ -21,6 +22,7 @@ _HITS, _BYTES, _ERRORS = range(len(TOTALS))
 _MOST_GROUPS = 400_000
 _MOST_TEXT = 32 << 20
 _MOST_TIMED = 6_000_000
+_ROWS_AHEAD = 16
 _HASH_BITS = 24
 _BYTES_PER_VALUE = 16
 
@@ -87,11 +89,11 @@ class GroupCounter:
         if not hits.size:
             return
         keys = [self._numbers(hits, name) for name in self.grouping.keys]
-        groups = keys[0] if self.is_lone_text else self.known.number(_as_texts(keys))
+        groups = keys[0] if self.is_lone_text else self._number_keys(keys)
         if self.known.size > len(self.totals):
             self.totals = np.pad(self.totals, ((0, self.known.size), (0, 0)))
         _add_up(groups, hits.numbers["bytes"], hits.numbers["status"], self.totals)
-        if self.grouping.is_timed:
+        if self.grouping.is_timed and not np.isnan(np.fmax.reduce(hits.numbers["latency"])):
             self.groups.append(groups.astype(np.int32))
             self.buckets.append(buckets_of(hits.numbers["latency"]))
             self.timed += hits.size
@@ -106,6 +108,12 @@ class GroupCounter:
         groups = np.concatenate([places.take(some) for some in self.groups])
         latencies = Histograms.of_hits(groups, np.concatenate(self.buckets), size)
         return Groups(keys[order].hstack(pl.DataFrame(totals)), latencies, hashes[order])
+
+    def _number_keys(self, keys: list[Ints]) -> Ints:
+        if self.grouping.by:
+            return self.known.number(_as_texts(keys))
+        firsts = run_starts(keys[0])  # a busy log has long runs of one interval
+        return self.known.number(_as_texts([keys[0][firsts]])).repeat(np.diff(firsts, append=len(keys[0])))
 
     def _numbers(self, hits: Hits, name: str) -> Ints:
         if name in self.vocabularies:
@@ -142,6 +150,7 @@ def _as_texts(columns: Sequence[Ints]) -> Spans:
 def _add_up(groups: Ints, sizes: Ints, statuses: Ints, totals: Ints) -> None:
     """A sum that overflows does no harm, since a run with that many bytes is refused."""
     for row in range(len(groups)):
+        prefetch(totals, len(TOTALS) * groups[min(row + _ROWS_AHEAD, len(groups) - 1)])
         group = groups[row]
         totals[group, _HITS] += 1
         totals[group, _BYTES] += sizes[row]

@@ -5,30 +5,28 @@ import re
 
 import polars as pl
 
-from seamline.kernels.columns import to_column, to_spans
+from seamline.kernels.columns import to_column
 from seamline.kernels.hashing import distinct
-from seamline.kernels.text import Spans
+from seamline.kernels.text import Spans, spans_of
 
 _SPACE = r"(?:[ +]|%20)"  # IIS and CloudFront write an agent's spaces in these ways
 _MOST_REMEMBERED = 50_000
 _LONGEST_REMEMBERED = 512
-_remembered: dict[str, str] = {}  # shared by threads, so an entry may go at any moment
+_remembered: dict[str, bytes] = {}  # shared by threads, so an entry may go at any moment
 
 
 def bots(agents: Spans) -> Spans:
     """An agent is tested once, unless so many are distinct that it has been forgotten."""
     texts, codes = distinct(agents)
-    column = to_column(texts)
-    names = pl.Series([_remembered.get(agent) for agent in column.to_list()], dtype=pl.String)
-    if names.has_nulls():
-        new = column.filter(names.is_null())
-        found = _names(new)
-        names = names.scatter(names.is_null().arg_true(), found)
-        if len(_remembered) > _MOST_REMEMBERED:
-            _remembered.clear()
-        pairs = zip(new.to_list(), found.to_list(), strict=True)
-        _remembered.update([pair for pair in pairs if len(pair[0]) <= _LONGEST_REMEMBERED])
-    return to_spans(names).take(codes)
+    agents = to_column(texts).to_list()
+    names = [_remembered.get(agent) for agent in agents]
+    new = [agent for agent, name in zip(agents, names, strict=True) if name is None]
+    found = dict(zip(new, _names(pl.Series(new)).cast(pl.Binary), strict=True)) if new else {}
+    if len(_remembered) > _MOST_REMEMBERED:
+        _remembered.clear()
+    _remembered.update([pair for pair in found.items() if len(pair[0]) <= _LONGEST_REMEMBERED])
+    known = [found[agent] if name is None else name for agent, name in zip(agents, names, strict=True)]
+    return spans_of(known).take(codes)
 
 
 def _names(agents: pl.Series) -> pl.Series:

@@ -17,9 +17,9 @@ from seamline.pipelines.traffic.scanning.objects import export_objects, is_expor
 from seamline.sources.files import Source
 from seamline.sources.logs import skip
 from seamline.sources.rejects import Tally
-from seamline.sources.splits import Split, plan_splits
+from seamline.sources.splits import Chunk, Split, plan_splits
 
-SPLIT_BYTES = 32 * MIB
+SPLIT_BYTES = 128 * MIB
 CHUNK_BYTES = 4 * MIB  # each costs a hundred calls from Python, which hold the other threads up
 _HEAD_SIZES = (1 << 15, 1 << 20)
 _HEADS_PER_TASK = 256
@@ -168,8 +168,14 @@ def _chunks(split: Split, opened: Opened, parser: Parser) -> Iterator[Callable[[
 
         chunks = table_chunks(split, parser.reading)
         return (partial(parse_rows, plan, rows, split.input, parser) for plan, rows in chunks)
-    records = _records(split, opened.is_export)
-    return (partial(parse_lines, lines, split.input, parser, not opened.is_export) for lines in records)
+    if opened.is_export:
+        objects = export_objects(split.source, CHUNK_BYTES)
+        return (partial(parse_lines, some, split.input, parser, False) for some in objects)
+    return (partial(_parse_chunk, chunk, split.input, parser) for chunk in split.chunks(CHUNK_BYTES))
+
+
+def _parse_chunk(chunk: Chunk, index: int, parser: Parser) -> Parsed:
+    return parse_lines(chunk.lines(), index, parser, True)
 
 
 def parse_lines(lines: Spans, index: int, parser: Parser, are_numbered: bool) -> Parsed:

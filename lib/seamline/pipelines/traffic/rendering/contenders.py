@@ -21,10 +21,42 @@ def contenders(cubes: Sequence[PackedCube], kind: str, interval: int, count: int
     To unpack all the rows and group them by client would take longer than to read them.
     """
     cubes = [cube.only([kind, "status"]) for cube in cubes if kind in cube.texts]
+    if not cubes:
+        return pl.DataFrame(schema={kind: pl.String})
+    own_rows = map(np.flatnonzero, _are_contenders(cubes, kind, interval, count))
+    return pl.concat([cube.take(rows).frame() for cube, rows in zip(cubes, own_rows, strict=True)])
+
+
+def shared_intervals(spans: Sequence[tuple[int, int]], interval: int) -> Ints:
+    """From each cube's first and last second: the times that the runs of intervals in several begin and end."""
+    firsts, lasts = np.sort(np.array(spans, np.int64).reshape(-1, 2) // interval * interval, axis=0).T
+    overlaps = firsts[1:] <= lasts[:-1]
+    starts, ends = firsts[1:][overlaps], lasts[:-1][overlaps] + interval
+    are_apart = starts[1:] > ends[:-1]
+    return np.sort(np.concatenate([starts[:1], starts[1:][are_apart], ends[:-1][are_apart], ends[-1:]]))
+
+
+def thinned(cube: PackedCube, kind: str, interval: int, count: int, shared: Ints) -> PackedCube:
+    """Only the contenders of the intervals that no other cube has a part of, and all the rows of the rest."""
+    cube = cube.only([kind, "status"])
+    if cube.texts[kind].is_in(ABSENT).all():
+        return cube.take(ints(0))
+    first, last = np.searchsorted(shared, cube.span, "right")
+    if first == last and first % 2:
+        return cube
+    is_shared = (np.searchsorted(shared[first:last], cube.numbers["second"], "right") + first) & 1
+    return cube.take(
+        np.flatnonzero(_are_contenders([cube], kind, interval, count)[0] | is_shared.astype(bool))
+    )
+
+
+def _are_contenders(cubes: Sequence[PackedCube], kind: str, interval: int, count: int) -> list[Array]:
+    lengths = [len(cube.numbers[kind]) for cube in cubes]
+    chosen = np.zeros(sum(lengths), np.bool_)
     texts = pl.concat([cube.texts[kind] for cube in cubes])
     is_named = ~texts.is_in(ABSENT).to_numpy()
     if not is_named.any():
-        return cubes[0].take(ints(0)).frame()
+        return _cut(chosen, lengths)
     known, codes = distinct(to_spans(texts))
     own_codes = _cut(np.where(is_named, codes + 1, 0), [len(cube.texts[kind]) for cube in cubes])
     names = np.concatenate([own.take(cube.numbers[kind]) for own, cube in zip(own_codes, cubes, strict=True)])
@@ -33,12 +65,10 @@ def contenders(cubes: Sequence[PackedCube], kind: str, interval: int, count: int
     )
     intervals = seconds // interval
     order = np.argsort(narrowed(intervals - intervals[:1]), kind="stable")  # narrow ones sort by radix
-    chosen = np.zeros(len(hits), np.bool_)
     _choose(
         order, intervals, names, hits * (names > 0), np.zeros(known.size + 1, np.int64), ints(count), chosen
     )
-    own_rows = map(np.flatnonzero, _cut(chosen, [len(cube.numbers[kind]) for cube in cubes]))
-    return pl.concat([cube.take(rows).frame() for cube, rows in zip(cubes, own_rows, strict=True)])
+    return _cut(chosen, lengths)
 
 
 def _cut(column: Array, lengths: Sequence[int]) -> list[Array]:
@@ -58,7 +88,8 @@ def _choose(
             most[place] = 1
         for at in range(start, end):
             name = names[order[at]]
-            _rank(most, -sums[name])
+            if -sums[name] > most[-1]:
+                _rank(most, -sums[name])
             sums[name] = abs(sums[name])
         for at in range(start, end):
             chosen[order[at]] = sums[names[order[at]]] >= most[-1]

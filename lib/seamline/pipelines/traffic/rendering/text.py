@@ -31,9 +31,14 @@ _HEADING, _SECTIONS, _MORE, _WHO, _LATE, _ALERTS = 0, 1, 2, 3, 8, 9
 
 def render(stretch: Stretch, alerts: pl.DataFrame, options: TrafficOptions) -> bytes:
     """A report for each interval of the stretch, placed at the interval's end among the alerts."""
-    count = min(options.top, _BUSIEST)
-    leaders = [contenders(stretch.cubes, kind, options.interval, count) for kind in _WHO_KINDS]
+    leaders = [
+        contenders(stretch.cubes, kind, options.interval, busiest_shown(options)) for kind in _WHO_KINDS
+    ]
     return as_text(report_lines(stretch.cube(_CELL), alerts, options, leaders))
+
+
+def busiest_shown(options: TrafficOptions) -> int:
+    return min(options.top, _BUSIEST)
 
 
 def report_lines(
@@ -154,7 +159,7 @@ def _reports(
     ]
     for place, (kind, rows) in enumerate(zip(_WHO_KINDS, leaders, strict=True), _WHO):
         if (named := rows.filter(~pl.col(kind).is_in(ABSENT))).height:
-            busiest = _busiest(named.lazy().with_columns(summable), kind, min(options.top, _BUSIEST))
+            busiest = _busiest(named.lazy().with_columns(summable), kind, busiest_shown(options))
             pieces.append(_lines(busiest, place, _row(kind)))
     return pieces
 

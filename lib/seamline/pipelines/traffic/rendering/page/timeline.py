@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from seamline.engines.base import Parts
+from seamline.kernels.order import run_starts
 from seamline.kernels.text import Ints
 from seamline.options import DAY
 
@@ -36,7 +37,10 @@ class Grid(NamedTuple):
         return np.where(is_finer, steps[places], self.step)
 
     def starts(self, seconds: Ints) -> Ints:
-        return seconds - seconds % self.lengths(seconds)
+        firsts = run_starts(seconds)  # a busy log repeats each second many times
+        distinct = seconds[firsts]
+        starts: Ints = distinct - distinct % self.lengths(distinct)
+        return starts.repeat(np.diff(firsts, append=len(seconds)))
 
 
 def choose_grid(cubes: Parts[pl.DataFrame], close_ups: Iterable[tuple[int, int]]) -> Grid:
