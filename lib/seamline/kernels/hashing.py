@@ -77,10 +77,10 @@ def distinct(texts: Spans) -> tuple[Spans, Ints]:
 
 
 def runs(texts: Spans) -> tuple[Spans, Ints]:
-    """The first of each run of equal texts, and each row's index among them."""
-    starts, ends, places = ints((3, texts.size))
-    count = _runs(*texts, starts, ends, places)
-    return Spans(texts.data, starts[:count], ends[:count]), places
+    """The first of each run of equal texts, and the length of each run."""
+    rows = ints(texts.size + 1)
+    count = _runs(*texts, rows)
+    return texts.take(rows[:count]), rows[1 : count + 1] - rows[:count]
 
 
 class Sums:
@@ -185,15 +185,15 @@ def _number(texts: Spans, table: _TextTable, seed: int, count: int, used: int, c
 
 
 @kernel
-def _runs(data: Bytes, starts: Ints, ends: Ints, firsts: Ints, lasts: Ints, places: Ints) -> int:
+def _runs(data: Bytes, starts: Ints, ends: Ints, rows: Ints) -> int:
     count, known, known_size = 0, 0, -1
     for row in range(len(starts)):
         look_ahead(data, starts, row)
         start, size = starts[row], ends[row] - starts[row]
         if size != known_size or not same(data, start, data, known, size):
-            firsts[count], lasts[count] = start, start + size
+            rows[count] = row
             count, known, known_size = count + 1, start, size
-        places[row] = count - 1
+    rows[count] = len(starts)
     return count
 
 

@@ -126,9 +126,9 @@ def _split_lines(data: Bytes, start: int, end: int, other_end: int, starts: Ints
     """Return the number of lines. If they leave no room for a block's more, return only a bound."""
     breaks = 0
     for block in range(start, end, _BLOCK):
-        found = block_matches(data, block, end, NEWLINE) | block_matches(data, block, end, other_end)
+        found = _block_matches(data, block, end, NEWLINE) | _block_matches(data, block, end, other_end)
         if breaks + _BLOCK <= len(ends):
-            put_places(ends, breaks, block, found)
+            _put_places(ends, breaks, block, found)
         breaks += count_ones(found)
     if breaks + _BLOCK > len(ends):
         return breaks
@@ -145,14 +145,14 @@ def _split_lines(data: Bytes, start: int, end: int, other_end: int, starts: Ints
 
 
 @inline
-def block_matches(data: Bytes, at: int, end: int, wanted: int) -> int:
+def _block_matches(data: Bytes, at: int, end: int, wanted: int) -> int:
     """Bit i is set where `data[at + i]` is the wanted byte, for a block of 64 or up to `end`."""
     found = matches(data, at, wanted) | matches(data, at + VECTOR, wanted) << VECTOR
     return found if at + _BLOCK <= end else found & ~(-1 << end - at)
 
 
 @inline
-def put_places(places: Ints, to: int, block: int, found: int) -> None:
+def _put_places(places: Ints, to: int, block: int, found: int) -> None:
     """Write the position of each bit. The first is written even if there is none, which spares a branch."""
     while True:
         places[to] = block + trailing_zeros(found)

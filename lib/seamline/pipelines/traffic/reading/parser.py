@@ -125,11 +125,11 @@ class Parser:
         else:
             scan = Scan({"time": lines.blank(), "path": lines.blank()}, np.zeros(lines.size, np.bool_))
             shape = self.cause or "no known format"
-        firsts, places = runs(scan.fields["time"])  # a busy log repeats each stamp many times
+        firsts, lengths = runs(scan.fields["time"])  # a busy log repeats each stamp many times
         stamps = parse_stamps(
             firsts if self.layout else firsts.blank(), self.layout or compile_layout("%s"), whole=True
         )
-        hits, checks = self._hits(scan, Stamps._make(column.take(places) for column in stamps))
+        hits, checks = self._hits(scan, Stamps._make(column.repeat(lengths) for column in stamps))
         return hits, {shape: scan.matched, **(checks if self.is_proven else {})}
 
     def in_utc(self, hits: Hits) -> Hits:
