@@ -134,7 +134,7 @@ def _digest(data: Bytes, at: int, end: int, seed: int) -> int:
 
 @inline
 def _ask_ahead(table: _TextTable, places: Ints) -> None:
-    """Finding a text takes three reads from memory, one after another. Each is asked for many rows at once."""
+    """Finding a text takes three reads from memory, one after another. Each is asked for a whole batch."""
     slots, entries, heap = table
     for place in places:
         prefetch(slots, place)

@@ -1,6 +1,6 @@
 """Spans of a byte buffer, and the kernels that cut a buffer into lines and put pieces together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -115,6 +115,10 @@ def concatenate(pieces: Sequence[Spans]) -> Spans:
     shifts = bases.repeat([piece.size for piece in pieces])
     starts = np.concatenate([piece.starts for piece in pieces]) + shifts
     return Spans(data, starts, np.concatenate([piece.ends for piece in pieces]) + shifts)
+
+
+def items(pieces: Iterable[Spans]) -> list[bytes]:
+    return [piece.item(row) for piece in pieces for row in range(piece.size)]
 
 
 def repeated(text: bytes, count: int) -> Spans:

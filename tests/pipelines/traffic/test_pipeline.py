@@ -152,3 +152,17 @@ def test_every_window_in_the_spark_plan_is_partitioned(spark):
     assert steps
     assert all("windowspecdefinition(rule#" in line and "block#" in line for line in steps)
     assert "SinglePartition" not in plan
+
+
+@pytest.mark.parametrize("has_clients", [True, False])
+def test_the_text_of_a_log_in_time_order_is_the_same_when_its_clients_are_thinned(write, has_clients):
+    chance = random.Random(3)
+    clients = [f"192.0.2.{chance.randrange(30)}" if has_clients else "-" for _ in range(3000)]
+    hits = [Hit(START + at // 9, client=client, host=client) for at, client in enumerate(clients)]
+    texts = []
+    for grain in (1, 2e-4 if has_clients else 2e-5):
+        with LocalEngine(most_cores=2) as engine:
+            engine.grain = grain
+            texts.append(text(run(engine, write, hits, TrafficOptions(), ["text"])))
+    assert texts[0] == texts[1]
+    assert ("client " in texts[0]) == has_clients

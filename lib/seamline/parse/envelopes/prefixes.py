@@ -20,7 +20,7 @@ from seamline.parse.addresses import read_peer
 GROUPS = ("stamp", "priority", "stream", "partial")
 NO_PREFIX = -1
 
-_RUN, _LAZY, _MARK, _END = range(4)
+_ONE, _RUN, _LAZY, _MARK, _END = range(5)
 _TOKEN = re.compile(
     r"\(\?P<(?P<group>\w+)>|\)"
     r"|(?P<atom>\[(?:\\.|[^\]])+\]|\\x..|\\.|.)(?P<count>[?*+]|\{[\d,]+\})?(?P<lazy>\?)?"
@@ -44,7 +44,7 @@ class Prefixes(NamedTuple):
 
 
 class _Program(NamedTuple):
-    patterns: Ints  # rows of: first operation, kind, whether it is an exception
+    patterns: Ints  # rows of: first operation, kind, whether it is an exception, first byte's test or -1
     operations: Ints  # rows of: operation, its class or mark, fewest, most
     classes: Array  # rows that say of each byte whether it belongs
 
@@ -61,8 +61,11 @@ def _program(kinds: Sequence[Alternatives]) -> _Program:
     patterns, operations, atoms = [], list[tuple[int, ...]](), dict[str, int]()
     for kind, alternatives in enumerate(kinds):
         for pattern in (*alternatives.exceptions, *alternatives.patterns):
-            patterns.append((len(operations), kind, pattern in alternatives.exceptions))
+            first = len(operations)
             operations += _operations(pattern, atoms)
+            opening = first + (operations[first][0] == _MARK)
+            opening = opening if operations[opening][0] in (_ONE, _RUN) and operations[opening][2] else -1
+            patterns.append((first, kind, pattern in alternatives.exceptions, opening))
     classes = np.zeros((len(atoms), 256), np.bool_)
     for atom, row in atoms.items():
         classes[row, list(b"".join(re.findall(atom.encode(), _ALL_BYTES)))] = True
@@ -75,7 +78,9 @@ def _operations(pattern: str, atoms: dict[str, int]) -> list[tuple[int, ...]]:
         if token["atom"]:
             counts = _COUNTS.get(token["count"], token["count"]).strip("{}").split(",")
             row = atoms.setdefault(token["atom"], len(atoms))
-            operations.append((_LAZY if token["lazy"] else _RUN, row, int(counts[0]), int(counts[-1])))
+            fewest, most = int(counts[0]), int(counts[-1])
+            run = (_LAZY if token["lazy"] else _RUN, row, fewest, most)
+            operations += [(_ONE, row, 1, 1)] * most if fewest == most else [run]
         else:
             mark = 2 * GROUPS.index(token["group"]) if token["group"] else mark + 1
             operations.append((_MARK, mark, 0, 0))
@@ -92,10 +97,17 @@ def _run_end(data: Bytes, at: int, end: int, members: Array, most: int) -> int:
 
 
 @inline
+def _is_in(data: Bytes, at: int, end: int, program: _Program, step: int) -> bool:
+    return at <= end and program.classes[program.operations[step, 1], byte(data, at) if at < end else SPACE]
+
+
+@inline
 def _match(data: Bytes, at: int, end: int, program: _Program, step: int, marks: Ints) -> int:
     """The position after the pattern that begins at a step, or -1."""
     lazy = lazy_at = lazy_stop = -1
     while True:
+        while program.operations[step, 0] == _ONE and _is_in(data, at, end, program, step):
+            at, step = at + 1, step + 1
         operation, argument = program.operations[step, 0], program.operations[step, 1]
         if operation == _END:
             return min(at, end)
@@ -104,7 +116,8 @@ def _match(data: Bytes, at: int, end: int, program: _Program, step: int, marks: 
         elif operation == _LAZY:
             lazy, lazy_at, lazy_stop = step, at, min(end, at + program.operations[step, 3])
         else:
-            after = _run_end(data, at, end, program.classes[argument], program.operations[step, 3])
+            members, most = program.classes[argument], program.operations[step, 3]
+            after = at if operation == _ONE else _run_end(data, at, end, members, most)
             if after - at < program.operations[step, 2]:
                 if lazy_at >= lazy_stop:
                     return -1
@@ -116,6 +129,12 @@ def _match(data: Bytes, at: int, end: int, program: _Program, step: int, marks: 
         step += 1
 
 
+@inline
+def _pattern(program: _Program, row: int) -> tuple[int, int, int, int]:
+    patterns = program.patterns
+    return patterns[row, 0], patterns[row, 1], patterns[row, 2], patterns[row, 3]
+
+
 @kernel
 def _find_prefixes(lines: Spans, program: _Program, found: Prefixes) -> None:
     data = lines.data
@@ -123,18 +142,17 @@ def _find_prefixes(lines: Spans, program: _Program, found: Prefixes) -> None:
         start, end, marks = lines.starts[row], lines.ends[row], found.marks[:, row]
         kind, after, excepted = NO_PREFIX, start, NO_PREFIX
         word_end = find(data, start, min(end, start + _LONGEST_PEER), SPACE, SPACE)
-        for pattern in program.patterns[
-            : 0 if read_peer(data, start, word_end)[0] else len(program.patterns)
-        ]:
-            if pattern[1] == excepted:
+        for pattern in range(0 if read_peer(data, start, word_end)[0] else len(program.patterns)):
+            step, own_kind, is_exception, opening = _pattern(program, pattern)
+            if own_kind == excepted or (opening >= 0 and not _is_in(data, start, end, program, opening)):
                 continue
             marks.fill(start)
-            stop = _match(data, start, end, program, pattern[0], marks)
+            stop = _match(data, start, end, program, step, marks)
             if stop >= 0:
-                if not pattern[2]:
-                    kind, after = pattern[1], stop
+                if not is_exception:
+                    kind, after = own_kind, stop
                     break
-                excepted = pattern[1]
+                excepted = own_kind
         if kind == NO_PREFIX:
             marks.fill(start)
         found.kinds[row], found.ends[row] = kind, after

@@ -43,7 +43,7 @@ def fold_parsed(
         for query, fold in zip(queries, folds, strict=True):
             fold.add(_meeting(query, some.hits))
         add_tally(tallies, some.tally)
-        rejected += some.rejected if keep_rejected else ()
+        rejected += some.rejected_lines if keep_rejected else ()
     if tallies:
         last = _piece(folds, rejected, extents)
         yield replace(last, tallies=tallies, extents=list(map(Extent.joined, extents)))

@@ -290,7 +290,7 @@ def test_a_log_that_changes_format_is_the_same_in_any_splits(write):
         found.append(
             [(len(parts) > 10), [int(size) for part in parts for size in part.hits.numbers["bytes"]]]
         )
-        assert [line for part in parts for line in part.rejected] == [ERROR.encode()] * 200
+        assert [line for part in parts for line in part.rejected_lines] == [ERROR.encode()] * 200
     assert found == [[False, [1234] * 1200], [True, [1234] * 1200]]
 
 

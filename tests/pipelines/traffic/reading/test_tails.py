@@ -104,6 +104,11 @@ def test_the_names_that_splunk_suggests_for_nginx(read):
     assert read(line, "client path query bytes") == [("192.0.2.1", "/a", "a=b", 7)]
 
 
+def test_a_target_may_have_spaces(read):
+    lines = [COMMON.replace("/shop/7", target) for target in ("/a/my file.pdf", "/a?q=b c&")]
+    assert read("\n".join(lines), "path query") == [("/a/my file.pdf", "a=b"), ("/a", "q=b c&?a=b")]
+
+
 def test_apaches_log_of_ciphers_is_skipped_in_a_folder(write, tmp_path):
     write(COMMON, "ssl_access_log")
     write('[21/Mar/2024:11:00:07 +0100] 192.0.2.1 TLSv1.3 AES-GCM "GET / HTTP/1.1" 1234', "ssl_request_log")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from seamline.errors import SeamlineError, notes
-from seamline.kernels.text import Spans, lines_of
+from seamline.kernels.text import Spans, items, lines_of
 from seamline.pipelines.monitor.reading.feeds import READ_BYTES
 from seamline.pipelines.traffic.reading.hits import Hits, Reading
 from seamline.pipelines.traffic.reading.parser import Learnt, Parser, refuse_unless_empty
@@ -101,15 +101,15 @@ class Intake:
             self.parser, lines = Parser(self.name, self.reading), lines.take(slice(sound, None))
             if restarts and not sound:
                 break
-        yield all_rejected([lines.item(row) for row in range(lines.size)])
+        yield all_rejected(items([lines]))
 
     def _attempt(self, lines: Spans, keep: bool) -> Portion:
         """A parser that fails half-way is not used again."""
-        parser, tally, rejected = self.parser.fork(), Tally(0), list[bytes]()
+        parser, tally, rejected = self.parser.fork(), Tally(0), list[Spans]()
         hits = parser.parse(lines, tally, rejected)
         if keep:
             self.parser = parser
-        return Portion(hits, tally, rejected)
+        return Portion(hits, tally, items(rejected))
 
     def _sound_lines(self, lines: Spans) -> int:
         def fails(last: int) -> bool:

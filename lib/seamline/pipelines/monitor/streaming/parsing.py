@@ -73,7 +73,7 @@ class RowStream:
             return
         try:
             parsed = parse_rows(self.plan, rows, 0, Parser(intake.name, self.reading, intake.parser.learnt))
-            yield Portion(parsed.hits, parsed.tally, list(parsed.rejected))
+            yield Portion(parsed.hits, parsed.tally, parsed.rejected_lines)
         except SeamlineError as error:
             intake.remark(f"{error}; going on, and rejecting the rows that cannot be read")
             yield all_rejected([", ".join(map(str, row)).encode() for row in rows.iter_rows()])

@@ -18,15 +18,15 @@ _remembered: dict[str, bytes] = {}  # shared by threads, so an entry may go at a
 def bots(agents: Spans) -> Spans:
     """An agent is tested once, unless so many are distinct that it has been forgotten."""
     texts, codes = distinct(agents)
-    agents = to_column(texts).to_list()
-    names = [_remembered.get(agent) for agent in agents]
-    new = [agent for agent, name in zip(agents, names, strict=True) if name is None]
-    found = dict(zip(new, _names(pl.Series(new)).cast(pl.Binary), strict=True)) if new else {}
-    if len(_remembered) > _MOST_REMEMBERED:
-        _remembered.clear()
-    _remembered.update([pair for pair in found.items() if len(pair[0]) <= _LONGEST_REMEMBERED])
-    known = [found[agent] if name is None else name for agent, name in zip(agents, names, strict=True)]
-    return spans_of(known).take(codes)
+    given = to_column(texts).to_list()
+    names = {agent: name for agent in given if (name := _remembered.get(agent)) is not None}
+    if new := [agent for agent in given if agent not in names]:
+        found = dict(zip(new, _names(pl.Series(new)).cast(pl.Binary), strict=True))
+        if len(_remembered) > _MOST_REMEMBERED:
+            _remembered.clear()
+        _remembered.update([pair for pair in found.items() if len(pair[0]) <= _LONGEST_REMEMBERED])
+        names |= found
+    return spans_of([names[agent] for agent in given]).take(codes)
 
 
 def _names(agents: pl.Series) -> pl.Series:

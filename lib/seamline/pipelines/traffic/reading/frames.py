@@ -11,7 +11,7 @@ import polars as pl
 from seamline.engines.base import Engine, Parts
 from seamline.errors import SeamlineError, UsageError
 from seamline.kernels.columns import to_spans
-from seamline.kernels.text import Spans
+from seamline.kernels.text import Spans, spans_of
 from seamline.parse.layouts import compile_layout
 from seamline.parse.stamps import ZONED, ZONELESS, Stamps, parse_stamps
 from seamline.pipelines.ranges.reading.typed import as_addresses, require_address_type
@@ -129,7 +129,7 @@ def _parse_columns(rows: pl.DataFrame, index: int, parser: Parser, unit: int) ->
     rejected = [", ".join(map(str, row)).encode() for row in rows[bad].iter_rows()]
     causes = (next(cause for cause, passed in checks.items() if not passed[row]) for row in bad)
     tally.reject(len(bad), (Reject(-1, cause, text) for cause, text in zip(causes, rejected, strict=True)))
-    return Parsed(admit(hits.take(good), parser.reading, tally), tally, rejected)
+    return Parsed(admit(hits.take(good), parser.reading, tally), tally, [spans_of(rejected)])
 
 
 def _stamps(rows: pl.DataFrame, parser: Parser) -> Stamps:

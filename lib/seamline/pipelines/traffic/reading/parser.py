@@ -25,7 +25,7 @@ from seamline.pipelines.traffic.recognising.proposals import Proposer, names_cel
 from seamline.pipelines.traffic.recognising.recognise import recognise
 from seamline.pipelines.traffic.recognising.strays import read_strays
 from seamline.pipelines.traffic.scanning.formats import Scan
-from seamline.sources.rejects import Reject, Tally
+from seamline.sources.rejects import SHOWN, Reject, Tally
 
 _PREAMBLE_LINES = 8
 _EARLIEST_EPOCH = 10**8
@@ -95,8 +95,8 @@ class Parser:
 
         return explanation(self.fork(), lines)
 
-    def parse(self, lines: Spans, tally: Tally, rejected: list[bytes] | None = None) -> Hits:
-        """Count the lines in the tally, and add the text of each rejected line to the list."""
+    def parse(self, lines: Spans, tally: Tally, rejected: list[Spans] | None = None) -> Hits:
+        """Count the lines in the tally, and add the rejected ones to the list."""
         if not (self.is_proven and self.layout):
             self._learn_with_preamble(lines)
         hits, checks = self.candidates(lines)
@@ -105,12 +105,12 @@ class Parser:
             rows = np.flatnonzero(~good)
             rows = rows[self._have_content(lines.take(rows))]
             hits, is_read = self._with_strays(hits.take(good), np.flatnonzero(good), lines, rows)
-            bad = list(_rejects(lines, rows[~is_read], checks))
-            tally.reject(len(bad), bad)
+            bad = rows[~is_read]
+            tally.reject(len(bad), _rejects(lines, bad[:SHOWN], checks))
             skipped = lines.size - hits.size - len(bad)
             tally.counts.update(skipped=skipped, excluded=skipped)
             if rejected is not None:
-                rejected.extend(reject.text for reject in bad)
+                rejected.append(lines.take(bad))
         tally.lines += lines.size
         tally.counts["read"] += lines.size
         return admit(self.in_utc(hits), self.reading, tally)

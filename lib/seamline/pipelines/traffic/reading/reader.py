@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from seamline.engines.base import MIB, Engine, Parts
 from seamline.errors import SeamlineError, UsageError, notes
-from seamline.kernels.text import Spans, lines_of
+from seamline.kernels.text import Spans, items, lines_of
 from seamline.pipelines.traffic.reading.hits import Hits, Reading
 from seamline.pipelines.traffic.reading.parser import Learnt, NotRecognised, Parser, refuse_unless_empty
 from seamline.pipelines.traffic.recognising.bystanders import ROTATION_NOTICE, bystander
@@ -19,7 +19,9 @@ from seamline.sources.logs import skip
 from seamline.sources.rejects import Tally
 from seamline.sources.splits import Chunk, Split, plan_splits
 
-SPLIT_BYTES = 128 * MIB
+SPLIT_BYTES = 32 * MIB
+_MOST_GROWTH = 4  # of the splits of a big input, since each task numbers its texts anew
+_FEWEST_ROUNDS = 4  # of such splits, for each core
 CHUNK_BYTES = 4 * MIB  # each costs a hundred calls from Python, which hold the other threads up
 _HEAD_SIZES = (1 << 15, 1 << 20)
 _HEADS_PER_TASK = 256
@@ -34,7 +36,11 @@ class Parsed:
 
     hits: Hits
     tally: Tally
-    rejected: Sequence[bytes] = ()
+    rejected: Sequence[Spans] = ()
+
+    @property
+    def rejected_lines(self) -> list[bytes]:
+        return items(self.rejected)
 
 
 # Reads the inputs: all of them, or for some parts the chunks that an earlier reading numbered so.
@@ -58,7 +64,9 @@ def open_files(
 ) -> Parse:
     """A way to read the files, in the same parts and chunks whichever fields a reading asks for."""
     opened = _open_all(engine, sources, reading)
-    tasks = plan_splits(engine, sources, lambda index: opened[index].needs_order, split_bytes)
+    growth = sum(source.weight for source in sources) // (engine.cores * _FEWEST_ROUNDS * SPLIT_BYTES)
+    usual = max(split_bytes, min(growth, _MOST_GROWTH) * SPLIT_BYTES)
+    tasks = plan_splits(engine, sources, lambda index: opened[index].needs_order, usual)
     work = [[(split, opened[split.input]) for split in splits] for splits in tasks]
 
     def parse(wanted: Reading, chosen: Mapping[int, Collection[int]] | None) -> Parts[Parsed]:
@@ -179,7 +187,7 @@ def _parse_chunk(chunk: Chunk, index: int, parser: Parser) -> Parsed:
 
 
 def parse_lines(lines: Spans, index: int, parser: Parser, are_numbered: bool) -> Parsed:
-    tally, rejected = Tally(index), list[bytes]()
+    tally, rejected = Tally(index), list[Spans]()
     hits = parser.parse(lines, tally, rejected)
     if not are_numbered:
         tally.rejects = [reject._replace(line=-1) for reject in tally.rejects]

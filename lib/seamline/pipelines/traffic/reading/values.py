@@ -34,6 +34,7 @@ NOT_A_NUMBER = -1
 _MOST_DIGITS = 15  # a petabyte; sums stay far from overflow
 _LONGEST_METHOD = 24
 _AFTER_SCHEME = int.from_bytes(b"://", "little")
+_VERSION, _VERSION_SIZE, _SIX_BYTES = int.from_bytes(b" HTTP/", "little"), len(" HTTP/1.1"), (1 << 48) - 1
 _MINUS_ONE = int.from_bytes(b"-1", "little")
 _NARROW_SPACE = int.from_bytes("\u202f".encode(), "little")
 _NULL = int.from_bytes(b"null", "little")
@@ -151,6 +152,10 @@ def _read_targets(targets: Spans, sections: Spans, whole: bool, bounds: Ints) ->
         look_ahead(data, starts, row)
         first = starts[row]
         end = find(data, first, ends[row], SPACE, SPACE) if whole else ends[row]
+        if end + _VERSION_SIZE < ends[row] and word(data, ends[row] - _VERSION_SIZE) & _SIX_BYTES == _VERSION:
+            end = ends[row] - _VERSION_SIZE  # the target has spaces
+            while byte(data, end - 1) == SPACE and end > first:
+                end -= 1
         last = find(data, first, end, QUESTION, QUESTION)
         bounds[1, 0, row], bounds[1, 1, row] = min(last + 1, end), end
         if first == last:  # a slash, if this is a URL that has no path

@@ -4,11 +4,12 @@ No line looks at another, so the result is the same however a file is cut into s
 """
 
 from collections.abc import Callable, Collection, Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from seamline.kernels.text import Array, Ints, Spans
+from seamline.kernels.text import Array, Bytes, Ints, Spans, joined
 from seamline.parse.envelopes.kinds import Cell, Peeled
 from seamline.parse.envelopes.peeling import layers, peel
 from seamline.parse.stamps import Stamps
@@ -33,15 +34,24 @@ def read_strays(
     is_open = lines.ends - lines.starts >= _SHORTEST_HIT
     cells = [envelope for envelope in home.wrapping[:1] if isinstance(envelope, Cell)]
     for layer in reversed(layers(peel(lines, cells).payload)) if is_open.any() else ():
-        search = _LayerSearch(layer.peeled, is_open[layer.rows], layouts._replace(is_alone=True), wanted)
+        are_open = is_open[layer.rows]
+        may_hold = cache(partial(_may_hold, joined(layer.peeled.payload.take(are_open))))
+        search = _LayerSearch(layer.peeled, are_open, may_hold, layouts._replace(is_alone=True), wanted)
         for strays in search.run(home.format, proposer):
             is_open[layer.rows[strays.rows]] = False
             yield strays._replace(rows=layer.rows[strays.rows])
 
 
+def _may_hold(text: Bytes, landmark: bytes) -> bool:
+    """By its first and last byte, which is much quicker than a scan and rules out most formats."""
+    firsts, lasts = text[: max(len(text) - len(landmark) + 1, 0)], text[len(landmark) - 1 :]
+    return bool(((firsts == landmark[0]) & (lasts == landmark[-1])).any())
+
+
 class _LayerSearch(NamedTuple):
     peeled: Peeled
     is_open: Array
+    may_hold: Callable[[bytes], bool]
     layouts: Layouts
     wanted: Collection[str]
 
@@ -67,7 +77,9 @@ class _LayerSearch(NamedTuple):
         self, log_format: Format, rows: Ints, also: Callable[[Proof], Array] | None = None
     ) -> Iterator[Strays]:
         rows = rows[self.is_open[rows]]
-        if not (len(rows) and log_format.may_read(self.peeled.payload.take(rows))):
+        if not (len(rows) and all(map(self.may_hold, log_format.landmarks))):
+            return
+        if not log_format.may_read(self.peeled.payload.take(rows)):
             return
         proof = Proof(log_format, self.peeled.take(rows), self.layouts, self.wanted)
         places = np.flatnonzero(proof.passed & also(proof) if also else proof.passed)

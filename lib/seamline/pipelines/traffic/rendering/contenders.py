@@ -28,7 +28,7 @@ def contenders(cubes: Sequence[PackedCube], kind: str, interval: int, count: int
 
 
 def shared_intervals(spans: Sequence[tuple[int, int]], interval: int) -> Ints:
-    """From each cube's first and last second: the times that the runs of intervals in several begin and end."""
+    """Where each run of intervals that several cubes have a part of begins and ends, from their spans."""
     firsts, lasts = np.sort(np.array(spans, np.int64).reshape(-1, 2) // interval * interval, axis=0).T
     overlaps = firsts[1:] <= lasts[:-1]
     starts, ends = firsts[1:][overlaps], lasts[:-1][overlaps] + interval

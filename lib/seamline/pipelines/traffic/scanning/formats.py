@@ -63,6 +63,11 @@ class Format(ABC):
         """The fields whose tests a line must pass to count as proof."""
         return _TESTED
 
+    @property
+    def landmarks(self) -> Collection[bytes]:
+        """Texts that every line of it has."""
+        return ()
+
     def may_read(self, lines: Spans) -> bool:
         """A quick look, which never says no to lines that `scan` would match."""
         return True
@@ -112,6 +117,11 @@ class PatternFormat(Format):
 
     def describe(self) -> str:
         return self.pattern.replace("$rest", self.rest).rstrip().replace("\t", r"\t")
+
+    @property
+    def landmarks(self) -> Collection[bytes]:
+        last = max((index for index, step in enumerate(self.steps) if step.is_required), default=0)
+        return {step.literal.encode() for step in self.steps[:last] if step.literal.strip()}
 
     def may_read(self, lines: Spans) -> bool:
         return bool(scan_pattern(lines, self.steps, ())[1].any())
