@@ -28,8 +28,8 @@ def spark_settings(python):
 
     home = Path(pyspark.__file__).parent
     settings = {"SPARK_HOME": str(home), "PYSPARK_PYTHON": str(python), "PYSPARK_DRIVER_PYTHON": str(python)}
-    # These JVMs live for seconds, and optimising would take longer.
-    settings |= {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC", "PYTHONPATH": ""}
+    # A cluster's master, workers and executors are not started by spark-submit, and need its flags too.
+    settings |= {"JAVA_TOOL_OPTIONS": os.environ["SPARK_SUBMIT_OPTS"], "PYTHONPATH": ""}
     return home / "bin", os.environ | settings
 
 

@@ -159,17 +159,17 @@ def _watch(
     outlets: Outlets,
     must_stop: Callable[[], bool],
 ) -> Iterator[Update]:
-    follower, is_last, late_hits = watcher.follower, False, 0
+    is_last, late_hits = False, 0
     while not is_last:
         is_last = must_stop()
-        if is_last and follower and isinstance(watcher, Watcher):
+        if is_last:
             watcher.discover()  # for the lines that came just before the signal
         has_backlog = watcher.step()
         if is_last := is_last or watcher.is_done:
             watcher.finish()
             checkpoint.record.counts = counts_of([Tally(0, counts=watcher.counts)])
         if due or is_last or watcher.has_moved:
-            checkpoint.save(outlets.batches(due), follower)
+            checkpoint.save(outlets.batches(due), watcher.follower)
         outlets.show(due)
         late_hits += sum(int(update.cube.filter("late")["hits"].sum()) for update in due)
         yield from due

@@ -53,12 +53,12 @@ class Watcher(Watching):
             self.inputs.append(_Input(feed, intake, InputClock(feed.name, self.timeline.lateness)))
 
     def discover(self) -> None:
-        assert self.follower
-        self.add(self.follower.discover(self.now()), must_be_known=False)
+        if self.follower:
+            self.add(self.follower.discover(self.now()), must_be_known=False)
         self.discovered = self.now()
 
     def step(self) -> bool:
-        if self.follower and self.now() - self.discovered >= _DISCOVERY * self._slowdown:
+        if self.now() - self.discovered >= _DISCOVERY * self._slowdown:
             self.discover()
         self._read_batch()
         now = self.now()

@@ -41,6 +41,10 @@ class Watching(ABC):
         """Whether there is a new place to save."""
 
     @abstractmethod
+    def discover(self) -> None:
+        """Look for new inputs now, and for those that have grown."""
+
+    @abstractmethod
     def step(self) -> bool:
         """Do one round of work without waiting. Return whether there is a backlog."""
 

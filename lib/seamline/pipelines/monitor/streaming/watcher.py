@@ -45,6 +45,9 @@ class StreamWatcher(Watching):
     def has_moved(self) -> bool:
         return self.is_working
 
+    def discover(self) -> None:
+        """Spark finds the new inputs, and keeps those that came too late for the next run."""
+
     def step(self) -> bool:
         """Take a round of the batch in hand. Each is saved before the next step."""
         self.is_working = next(self.work, False) is None
