@@ -170,7 +170,7 @@ _DECLARED = (
     HitField(
         "method",
         aliases="""method request_method http_method cs-method ClientRequestMethod http.request.method
-            httpRequest.requestMethod verb""",
+            httpRequest.requestMethod verb request_verb""",
         variables="$request_method %m",
         test=TextTest("the method is not a token", r"[A-Za-z_-]*"),
         is_required=True,

@@ -80,7 +80,7 @@ _AREAS = _as_words(f"{area}/"[:8] for area in AREAS.split())
 _IN_REGION = np.array([chr(code).isalnum() or chr(code) in "/_+-" for code in range(128)] + [False] * 128)
 _MONTH_DAYS = np.array([0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31], np.int64)
 _POWERS = 10 ** np.arange(10, dtype=np.int64)
-_GAP_MARKS = np.isin(np.arange(256), list(b"Tt,-./:_;|"))
+_GAP_MARKS = np.isin(np.arange(256), list(b"Tt,-./:_;|@"))
 _A, _E, _M, _P, _Z = b"aempz"
 _BEYOND_ASCII = 0x80
 _EACH_BYTE, _HIGH_BITS = 0x0101010101010101, ~0x7F7F7F7F7F7F7F7F

@@ -60,6 +60,8 @@ STAMPED = [
     ('{"user":{"time":"2020-01-01T00:00:00Z"},"time":12,"@timestamp":"2024-03-13T15:04:05Z"}', ""),
     ('{"t":{"$date":"2024-03-13T15:04:05.250+00:00"},"s":"I"}', ".250"),
     ('{"id":1234567890,"seen":"13\\/Mar\\/2024:15:04:05 +0000"}', ""),
+    ('{"items":[{"id":1},{"id":2}],"time":"2024-03-13T15:04:05Z"}', ""),
+    ('"Mar 13, 2024 @ 15:04:05.250",web,x', ".250"),
     ('web,"a, b",2024-03-13 15:04:05,200', ""),
 ]
 
@@ -165,6 +167,7 @@ def test_options_override(times_of, text, options):
         ("nothing here\ncall 1234567890\n", {}, "a.log:2: no timestamps"),
         ("time,what\n45364.62784,x\n", {}, "a.log:2: .* a spreadsheet's day number"),
         ('[\n  {\n    "time": "2024-03-13T15:04:05Z"\n  }\n]\n', {}, "one object on each line"),
+        (f'[{{"time":"{WHEN}"}},{{"time":"{WHEN}"}}]', {}, "a.log:1: the line is a JSON array"),
         ("10:00:00 no date\n", {}, "no timestamps with a date"),
         (f"{WHEN} x\n", {"time_format": "%d.%m.%Y %T"}, "no timestamps that fit --time-format"),
         ("01/02/2024 10:00:00 x\n", {}, "a.log: day and month cannot be told apart"),

@@ -32,6 +32,7 @@ _MOST_SAMPLE_LINES, _TELLTALE_BYTES = 1 << 20, 512
 _SPARK = re.compile(rb"(?i)(?:1[3-9]|[2-6]\d)/\d\d/\d\d \S+ +(?:%s)" % ANY_LEVEL)
 _DATELESS = re.compile(rb"(?m)^(?:(?:<\d+>)?\[ *\d{1,8}\.\d+\]| *\d{1,8}\.\d{6,9}s\b|\[?\d\d:\d\d:\d\d)")
 _SLOW_HEADER = re.compile(rb"(?m)^# User@Host: .*\n(?:#.*\n)*?# +Query_time: ")
+_ARRAY_ON_ONE_LINE = re.compile(rb'\s*\[ *\{ *"[^\n]*?\} *, *\{ *"')
 _DATED_START = re.compile(rb"(?m)^\[?\d{4}-")
 _FROM_CONTAINER = re.compile(rb" std(?:out|err) [FP]\b|\"stream\" ?:|:\d\d\.\d{9}[Z+-]")
 _RUNTIMES = {envelopes.CRI: CRI, envelopes.DOCKER_JSON: DOCKER, envelopes.DOCKER_STAMP: DOCKER}
@@ -56,6 +57,11 @@ def detect(source: Source, asked: Asked, head: tuple[bytes, bool]) -> Style | No
             raise SeamlineError(f"{source.name}: the lines end in CR alone; convert them with tr '\\r' '\\n'")
     if not proven or (not asked.is_exact and _is_dateless(sample, proven[0])):
         return None
+    if not (asked.input_format or is_field(proven[0].proposal.anchor)) and _ARRAY_ON_ONE_LINE.match(sample):
+        raise SeamlineError(
+            f"{source.name}:1: the line is a JSON array of records, and each needs a line of its own; "
+            "part it with jq -c, or give --input-format text to keep it as one record"
+        )
     container = _container(sample, lines, asked)
     if asked.input_format in (CRI, DOCKER) and not container:
         return None
