@@ -26,7 +26,8 @@ _SPELLING = re.compile(
 )
 _SYNONYMS = {"==": "=", "=~": "~", "==~": "~"}
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)"
+NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)"
+ISO_DATE = r"^\s*\d{4}-\d\d\b"
 _SECONDS_IN = {"us": "1e-6", "µs": "1e-6", "ms": "1e-3", "s": "1", "m": "60", "min": "60", "h": "3600"}
 
 
@@ -83,7 +84,7 @@ class Condition:
             return values.cast(pl.String).fill_null("").str.contains(self.value)
         except pl.exceptions.ComputeError as error:
             cause = re.search(r"error: (?!regex)(.*)", str(error))
-            self._refuse(f"the regular expression is not valid: {cause[1] if cause else error}")
+            self.refuse(f"the regular expression is not valid: {cause[1] if cause else error}")
 
     def _among(self, values: pl.Series, scale: Scale, none: Collection[Any]) -> pl.Series:
         tests = [
@@ -107,12 +108,13 @@ class Condition:
         compare: Callable[[pl.Series, Any], pl.Series] = _ORDERINGS[self.operator]
         value = self.value.strip()
         if scale is Scale.ADDRESS:
-            self._refuse("addresses are matched with = and a CIDR")
+            self.refuse("addresses are matched with = and a CIDR")
         if not value:
-            self._refuse("it needs a value")
+            self.refuse("it needs a value")
         if scale in (Scale.TEXT, Scale.WORD):
-            if not re.fullmatch(_NUMBER, value):
-                return compare(values, value)
+            if not re.fullmatch(NUMBER, value):
+                is_date = re.match(ISO_DATE, value)  # no word, such as "never", is before or after one
+                return compare(values, value) & (values.str.contains(ISO_DATE) if is_date else True)
             values, scale = values.str.strip_chars().cast(pl.Float64, strict=False), Scale.NUMBER
         low, high = self._bounds(scale, value)
         return compare(values, low if self.operator in ("<", ">=") else high)
@@ -125,10 +127,10 @@ class Condition:
             return (seconds := parse_seconds(text)), seconds
         if scale is Scale.STATUS:
             if not re.fullmatch(r"(?i)[1-5]xx|\d\dx|\d{1,3}", text):
-                self._refuse("a status is a code such as 404, or a class such as 5xx")
+                self.refuse("a status is a code such as 404, or a class such as 5xx")
             return int(text.lower().replace("x", "0")), int(text.lower().replace("x", "9"))
-        if not re.fullmatch(_NUMBER, text):
-            self._refuse(f"{self.field} is a number")
+        if not re.fullmatch(NUMBER, text):
+            self.refuse(f"{self.field} is a number")
         number = float(text) if "." in text else int(text)
         return number, number
 
@@ -142,11 +144,11 @@ class Condition:
             block = ipaddress.ip_network(choice, strict=False)
         except ValueError:
             if re.search(r"[/*]|^[\d.:-]+$", choice):
-                self._refuse(f"{excerpt(choice)} is not an address or a CIDR")
+                self.refuse(f"{excerpt(choice)} is not an address or a CIDR")
             return values.str.to_lowercase() == choice.lower()  # a host name
         return pl.Series(lie_in(to_spans(values.str.replace(r"/\d+$", "")), block))
 
-    def _refuse(self, cause: str) -> NoReturn:
+    def refuse(self, cause: str) -> NoReturn:
         raise UsageError(f"the condition {excerpt(str(self))}: {cause}")
 
 
@@ -168,7 +170,7 @@ def parse_condition(text: str) -> Condition:
 
 
 def parse_seconds(text: str) -> float:
-    found = re.fullmatch(rf"({_NUMBER}) ?(\w*)", text.strip().lower())
+    found = re.fullmatch(rf"({NUMBER}) ?(\w*)", text.strip().lower())
     if not found or not (found[2] in _SECONDS_IN or (not found[2] and not Decimal(found[1]))):
         raise UsageError(f"{excerpt(text)} is not a time with its unit, such as 250ms or 1.5s")
     return float(Decimal(found[1]) * Decimal(_SECONDS_IN[found[2] or "s"]))

@@ -301,6 +301,26 @@ def test_a_rule_for_all_may_be_the_default_or_in_another_block(saved):
     assert rows(seamline.union(blocks)) == [A]
 
 
+def test_an_access_list_has_wildcard_masks_and_its_own_rule_for_all(saved):
+    first = "access-list 1 permit 192.0.2.0 0.0.0.255\n"
+    both = f"{first}access-list 1 deny any\naccess-list 2 permit 198.51.100.0 0.0.0.255\n"
+    assert rows(seamline.union(saved(both))) == [A, B]
+    assert ":2: this rule is for every address" in refusal(saved(f"{first}access-list 1 permit any\n"))
+    assert ":2: the prefix length, mask" in refusal(
+        saved(f"{first}access-list 1 permit 10.0.0.0 0.255.0.255\n")
+    )
+
+
+@pytest.mark.parametrize("line", ["route add -net {} netmask {} reject", "{},lab,{}"])
+def test_the_netmask_of_a_network_need_not_be_its_next_cell(saved, line):
+    text = "".join(f"{line.format(first, '255.255.255.0')}\n" for first, _ in (A, B))
+    assert rows(seamline.union(saved(text))) == [A, B]
+
+
+def test_hosts_with_their_netmask_further_on_stay_hosts(saved):
+    assert rows(seamline.union(saved("192.0.2.7,web,255.255.255.0\n"))) == [("192.0.2.7", "192.0.2.7")]
+
+
 def test_two_addresses_in_a_rule_of_apaches_are_no_range(saved):
     apart = [("192.0.2.1", "192.0.2.1"), ("198.51.100.9", "198.51.100.9")]
     for rule in ("Require ip", "deny from"):

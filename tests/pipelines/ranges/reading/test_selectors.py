@@ -43,6 +43,8 @@ def rows(table):
     [
         ("site=Paris,Nice", [A, C]),
         ("Site!=Paris", [B, C]),
+        ("site=Paris,nice", [A, C]),
+        ("site!=PARIS", [B, C]),
         ("site~^[LN]#floor>3", [B]),
         ("floor=", [C]),
         ("floor<=2", [A]),
@@ -144,3 +146,35 @@ def test_rows_know_their_true_lines(saved):
         )
     lines = [(table, 6, "here"), (nested, 3, "j"), (nested, 4, "j"), (long, 900_001, "long")]
     assert found.rows() == [(str(path), line, *A, label) for path, line, label in lines]
+
+
+@pytest.mark.parametrize("write", [pl.DataFrame.write_parquet, pl.DataFrame.write_ndjson])
+def test_an_object_is_not_compared_with_a_word(write, tmp_path):
+    countries = [{"code": "GB"}, {"code": "FR"}, None]
+    write(SITES.with_columns(country=pl.Series(countries)), path := tmp_path / "geo")
+    with pytest.raises(seamline.UsageError, match=r"country holds several values .*country\.code"):
+        seamline.union(f"{path}#country!=GB")
+    assert rows(seamline.union(f"{path}#country!=")) == [A, B]
+    assert rows(seamline.union(f"{path}#country!~GB")) == [B, C]
+
+
+@pytest.mark.parametrize(
+    ("cell", "limit", "cause"),
+    [
+        ("3/13/2024", "2024-03-14", "holds '3/13/2024', which is not a date"),
+        ("20240313", "2024-03-14", "holds '20240313', which is not a date"),
+        ("2024-03-15", "20240314", "holds '2024-03-15', which is not a plain number"),
+        ("75%", "50", "holds '75%', which is not a plain number"),
+        ("02.04.2024", "14.03.2024", "takes a plain number, or a date"),
+    ],
+)
+def test_values_that_have_no_order_are_not_ordered(saved, cell, limit, cause):
+    table = saved(f"network;seen\n10.0.0.0/24;{cell}\n")
+    with pytest.raises(seamline.UsageError, match=cause):
+        seamline.union(f"{table}#seen>={limit}")
+
+
+def test_dates_are_ordered_and_a_word_among_them_is_no_date(saved):
+    lines = ["10.0.0.0/24,2024-03-13", "# new,1 more", "10.0.2.0/24,2024-03-14 10:00", "10.0.4.0/24,never"]
+    table = saved("\n".join(["network,seen", *lines]))
+    assert rows(seamline.union(f"{table}#seen>=2024-03-14")) == [B]

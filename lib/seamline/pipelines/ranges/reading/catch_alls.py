@@ -11,7 +11,8 @@ from seamline.sources.rejects import Reject
 
 _CAUSE = "this rule is for every address, so the listed ones are not all that the file {}"
 _DEAD = "this rule is for every address, so the entries below it never apply"
-_VERBS = {"allow": "allows", "deny": "denies"}
+_VERBS = {"allow": "allows", "permit": "permits", "deny": "denies"}
+_ACCESS_LIST = r"^[a-z ]*access-list (?:standard |extended )?(\S+)"
 
 
 def overruling(texts: Spans, lines: Ints, outcomes: Array, statements: Statements) -> list[Reject]:
@@ -21,8 +22,9 @@ def overruling(texts: Spans, lines: Ints, outcomes: Array, statements: Statement
         return []
     rules = pl.DataFrame(
         {
-            "action": column.str.extract(r"(?i)^\s*(allow|deny)\b").str.to_lowercase(),
-            "block": column.str.contains(r"^[^#]*[{}<]").cum_sum(),
+            "action": column.str.extract(r"(?i)^(?:[^#]*?\s)??(allow|permit|deny)\s").str.to_lowercase(),
+            "block": column.str.contains(r"^[^#]*[{}<]").cum_sum()
+            + column.str.extract(_ACCESS_LIST).forward_fill().rle_id(),
             "is_kept": np.isin(outcomes, FAMILIES),
             "is_catch_all": is_catch_all,
         }

@@ -125,14 +125,16 @@ class EntryReader:
         import polars as pl
 
         from seamline.pipelines.ranges.attributes import as_text
+        from seamline.pipelines.ranges.reading.records.comparing import holds, require_comparable
 
         outcomes, values = listing.entries.outcomes, self._values(listing, condition.field)
         if values is None:
             size = len(outcomes) if listing.codes is None else int(listing.codes.max(initial=0)) + 1
             values = pl.repeat(None, size, dtype=pl.String, eager=True)
         rows = slice(None) if listing.codes is None else listing.codes
-        fails = ~_holds(condition, values)[rows]
         is_range = (outcomes != NOTHING) & (outcomes < NOT_ENTRY)
+        require_comparable(condition, values.filter(is_range) if listing.codes is None else values)
+        fails = ~holds(condition, values)[rows]
         if (is_stranger := fails & (outcomes == NOT_ENTRY)).any():
             outcomes[is_stranger & (as_text(values).fill_null("") != "").to_numpy()[rows]] = NOTHING
         tally.left_out += int(np.count_nonzero(fails & is_range))
@@ -152,7 +154,6 @@ class EntryReader:
             )
 
     def _example(self, listing: Listing, lines_before: int) -> ExampleRow | None:
-
         from seamline.pipelines.ranges.attributes import as_text
 
         if not len(rows := np.flatnonzero(np.isin(listing.entries.outcomes, FAMILIES))):
@@ -202,20 +203,6 @@ class EntryReader:
         if self.keeps_types and own.dtype.to_python() is not str:
             return own
         return as_text(own).fill_null(self.stem).replace("", self.stem)
-
-
-def _holds(condition: Condition, values: pl.Series) -> Array:
-    """A list of values has what any of them has."""
-    import polars as pl
-
-    from seamline.pipelines.ranges.attributes import as_text
-
-    if values.dtype != pl.List:
-        return condition.holds(values if values.dtype.is_numeric() else as_text(values)).to_numpy()
-    items = values.to_frame("item").with_row_index().explode("item", empty_as_null=True)
-    items = items.with_columns(item=_holds(condition, items["item"]))
-    verdict = pl.col("item").all() if condition.operator.startswith("!") else pl.col("item").any()
-    return items.group_by("index", maintain_order=True).agg(verdict)["item"].to_numpy()
 
 
 def require_fields(reader: EntryReader, columns: Columns, where: str) -> None:

@@ -145,6 +145,7 @@ def _addresses(table: _Table) -> _Table:
         is_last = beside.has_entries and (LAST.fullmatch(beside.name) or not (first.name and beside.name))
         if is_last or beside.has_netmasks_for(first) or beside.has_slashed_lengths:
             sizes.append(beside)
+    sizes += [column for column in texts if column.has_netmasks_of_blocks_at(first)]
     return [first, *[column for column in sizes if column is not first][:1]]
 
 

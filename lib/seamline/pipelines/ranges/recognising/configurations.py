@@ -1,5 +1,8 @@
 """The formats whose lines are statements: those of web servers, firewalls, routers and route collectors."""
 
+import re
+from ipaddress import IPv4Network
+
 from seamline.pipelines.ranges.recognising.columns import Columns
 from seamline.pipelines.ranges.recognising.formats import ListFormat, ListSample
 from seamline.pipelines.ranges.recognising.shapes import ListKind, Shape, Statements
@@ -192,6 +195,35 @@ _PREFIX_BLOCKS = _format(
     ListSample("prefix-set IN\n 192.0.2.0/24 le 28,\n 198.51.100.0/24\nend-set\n"),
     ListSample("define IN = [\n    192.0.2.0/24{24,28},\n    198.51.100.0/24\n];\n"),
 )
+_WILDCARDS = {re.escape(str(IPv4Network((0, length)).hostmask)): length for length in range(1, 33)}
+_ACCESS_RULE = r"^\s*(?:access-list \S+\s+(?:extended\s+)?)?(?:(?:seq )?\d+\s+)?(?:permit|deny)\s+"
+_ANY = r"any(?:\s+any)?(?:\s+log\S*)?\s*$"
+_ACCESS_LIST = _format(
+    "access-list",
+    rf"{_ACCESS_RULE}(?:ip\s+(?:any\s+)?)?[\d.]+\s+(?:{'|'.join(_WILDCARDS)})(?:\s|$)",
+    "list",
+    Statements(
+        rf"{_ACCESS_RULE}(?:ip\s+any\s+(?:host\s+)?([\d.]+(?:\s+[\d.]+)?)"
+        r"|(?:ip\s+)?(?:host\s+)?([\d.]+(?:\s+[\d.]+)?)(?:\s+any)?)(?:\s+log\S*)?\s*$",
+        {"list": r"access-list (\S+)", ACTION: r"\b(permit|deny)\s"},
+        r"^\s*(?:!.*|end|exit|(?:no )?(?:ip )?access-list (?:standard |extended )?\S+"
+        rf"|(?:access-list \S+\s+|\d+\s+)?remark\b.*)\s*$|{_ACCESS_RULE}(?:ip\s+)?{_ANY}",
+        # A mask with gaps is no range, and is left to fail as a prefix length.
+        rewrites={rf"\s+{mask}$": f"/{length}" for mask, length in _WILDCARDS.items()} | {r"\s+": "//"},
+        catch_all=rf"{_ACCESS_RULE}(?:ip\s+)?{_ANY}",
+        is_ordered=True,
+    ),
+    ListSample(
+        "no access-list 10\naccess-list 10 remark see 203.0.113.1\n"
+        "access-list 10 permit 192.0.2.0 0.0.0.255\naccess-list 10 permit 198.51.100.0 0.0.0.255\n"
+        "access-list 10 deny any\n",
+        "10",
+    ),
+    ListSample(
+        "ip access-list extended BAD\n 10 deny ip 192.0.2.0 0.0.0.255 any log\n"
+        " 20 deny ip host 192.0.2.7 any\n 30 deny ip any 198.51.100.0 0.0.0.255\n 40 permit ip any any\n"
+    ),
+)
 _AFTER_PATH = r"\|(?:IGP|EGP|INCOMPLETE)\|"
 _BGPDUMP = _format(
     "bgpdump",
@@ -249,6 +281,7 @@ STATEMENT_FORMATS = (
     _NFT,
     _PREFIX_RULES,
     _PREFIX_BLOCKS,
+    _ACCESS_LIST,
     _BGPDUMP,
     _ROA_RULES,
     _WITH_EXCEPTIONS,

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from ipaddress import ip_address
+from ipaddress import IPv4Network, ip_address
 from itertools import compress
 
 from seamline.parse.names import plain_name
@@ -16,6 +16,7 @@ from seamline.pipelines.ranges.recognising.spellings import (
 )
 
 _LONG_MASKS = ("255.255.255.254", "255.255.255.255")
+_LENGTHS_BY_MASK = {str(IPv4Network((0, length)).netmask): str(length) for length in range(33)}
 _LENGTHS_BY_SIZE = {str(1 << (32 - length)): str(length) for length in range(8, 25)}
 
 
@@ -55,6 +56,11 @@ class SampledColumn:
 
     def has_netmasks_for(self, addresses: "SampledColumn") -> bool:
         return self.has_netmasks and _mostly([bool(re.fullmatch(UNICAST, cell)) for cell in addresses.cells])
+
+    def has_netmasks_of_blocks_at(self, addresses: "SampledColumn") -> bool:
+        """Whether the addresses are networks, as in a route, and not the hosts of an inventory."""
+        lengths = [_LENGTHS_BY_MASK.get(cell, "") for cell in self.cells]
+        return self.has_netmasks and _mostly(list(map(has_no_host_bits, addresses.cells, lengths)))
 
     def could_be_lengths_of(self, addresses: "SampledColumn") -> bool:
         """Whether most addresses are the start of a block of that length, and some block has several."""
