@@ -8,7 +8,7 @@ import pytest
 from seamline.engines.base import MIB
 from seamline.engines.local import LocalEngine
 from seamline.options import DAY, TrafficOptions
-from seamline.pipelines.traffic import folding, pipeline
+from seamline.pipelines.traffic import first_reading, folding
 from seamline.pipelines.traffic.grouping import groups
 from seamline.pipelines.traffic.grouping.answers import Answers, Counted, count_groups
 from seamline.pipelines.traffic.grouping.groups import Grouping
@@ -47,11 +47,12 @@ def chunks(write):
 
 def test_ten_terabytes_of_traffic_leave_little_on_the_driver(chunks, monkeypatch):
     monkeypatch.setattr(folding, "_CUBE_ROWS", 1)
-    pieces = list(pipeline._fold_part(READING, [Query(("section",), 10)], True, False, 0, iter(chunks)))
-    summaries = list(map(pipeline._summary, pieces))
+    plan = first_reading.FirstReading(READING, [Query(("section",), 10)], (), True, False)
+    *pieces, marked = plan._task(0, iter(chunks))
+    summaries = list(map(first_reading._summary, pieces))
     assert len(pieces) == len(chunks)
-    assert len(pickle.dumps(summaries)) * TASKS < 50 * MIB
-    (tally,), (extent,), marks = summaries[-1]
+    assert len(pickle.dumps([*summaries, marked])) * TASKS < 50 * MIB
+    (tally,), (extent,), marks = summaries[-1].tallies, summaries[-1].extents, marked.marks
     assert tally.counts["counted"] == extent.rows == len(SCAN) * len(chunks)
     assert [chunk for mark in marks for chunk in mark.chunks] == list(range(len(chunks)))
 

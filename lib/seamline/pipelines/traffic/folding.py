@@ -30,23 +30,43 @@ class Folded:
         return sum(cube.nbytes for cube in self.cubes) + len(self.rejected)
 
 
+class TaskFolder:
+    """Folds all of a task's hits, starting new cubes whenever they grow large."""
+
+    def __init__(self, reading: Reading, queries: Sequence[Query], keep_rejected: bool) -> None:
+        self.reading, self.queries, self.keep_rejected = reading, queries, keep_rejected
+        self.folds, self.tallies, self.rejected = _new_folds(reading, queries), list[Tally](), list[bytes]()
+        self.extents: list[list[Extent]] = [[] for _ in queries]
+
+    def add(self, some: Parsed) -> Iterator[Folded]:
+        if any(map(_is_full, self.folds)) or len(self.rejected) > _REJECTED_LINES:
+            yield self._emptied()
+        for query, fold in zip(self.queries, self.folds, strict=True):
+            fold.add(_meeting(query, some.hits))
+        add_tally(self.tallies, some.tally)
+        self.rejected += some.rejected_lines if self.keep_rejected else ()
+
+    def finish(self) -> Iterator[Folded]:
+        if self.tallies:
+            last = self._emptied()
+            yield replace(last, tallies=self.tallies, extents=list(map(Extent.joined, self.extents)))
+
+    def _emptied(self) -> Folded:
+        rejected = b"".join(line + b"\n" for line in self.rejected)
+        folded = Folded([fold.packed() for fold in self.folds], rejected)
+        for cube, known in zip(folded.cubes, self.extents, strict=True):
+            known.append(Extent.of(cube))
+        self.folds, self.rejected = _new_folds(self.reading, self.queries), []
+        return folded
+
+
 def fold_parsed(
     parsed: Iterable[Parsed], reading: Reading, queries: Sequence[Query], keep_rejected: bool
 ) -> Iterator[Folded]:
-    """Fold all of a task's hits, starting new cubes whenever they grow large."""
-    folds, tallies, rejected = _new_folds(reading, queries), list[Tally](), list[bytes]()
-    extents: list[list[Extent]] = [[] for _ in queries]
+    folder = TaskFolder(reading, queries, keep_rejected)
     for some in parsed:
-        if any(map(_is_full, folds)) or len(rejected) > _REJECTED_LINES:
-            yield _piece(folds, rejected, extents)
-            folds, rejected = _new_folds(reading, queries), []
-        for query, fold in zip(queries, folds, strict=True):
-            fold.add(_meeting(query, some.hits))
-        add_tally(tallies, some.tally)
-        rejected += some.rejected_lines if keep_rejected else ()
-    if tallies:
-        last = _piece(folds, rejected, extents)
-        yield replace(last, tallies=tallies, extents=list(map(Extent.joined, extents)))
+        yield from folder.add(some)
+    yield from folder.finish()
 
 
 def _is_full(fold: Fold) -> bool:
@@ -62,11 +82,3 @@ def _meeting(query: Query, hits: Hits) -> Hits:
         met = condition(hits)
         hits = hits if met.all() else hits.take(met)
     return hits
-
-
-def _piece(folds: Sequence[Fold], rejected: Sequence[bytes], extents: Sequence[list[Extent]]) -> Folded:
-    """Also adds each cube's extent to those of its fold."""
-    cubes = [fold.packed() for fold in folds]
-    for cube, known in zip(cubes, extents, strict=True):
-        known.append(Extent.of(cube))
-    return Folded(cubes, b"".join(line + b"\n" for line in rejected))

@@ -1,6 +1,6 @@
 """The results of traffic, each a query and a way to present it, and the folded hits that they come from."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,11 +13,12 @@ from seamline.engines.base import Engine, Parts
 from seamline.kernels.text import Array
 from seamline.options import HITS_TABLE, TrafficOptions
 from seamline.pipelines.traffic import tables
-from seamline.pipelines.traffic.alerts.rereading import Mark, Rereader, fewer_marks, mark
-from seamline.pipelines.traffic.alerts.rules import rule_columns, rule_fields, with_pace
+from seamline.pipelines.traffic.alerts.rereading import Rereader
+from seamline.pipelines.traffic.alerts.rules import rule_columns, rule_fields
 from seamline.pipelines.traffic.cube import FOREVER, Fold, Stretch
 from seamline.pipelines.traffic.cuts import PARTITION_ROWS
-from seamline.pipelines.traffic.folding import Folded, fold_parsed
+from seamline.pipelines.traffic.first_reading import FirstReading, Read
+from seamline.pipelines.traffic.folding import Folded
 from seamline.pipelines.traffic.inputs import HitSource
 from seamline.pipelines.traffic.listing import hits_output, listed_hits, whole_reading
 from seamline.pipelines.traffic.partitions import Cubes, Extent
@@ -25,10 +26,10 @@ from seamline.pipelines.traffic.query import BYTES, HITS, Query, find_fold, plan
 from seamline.pipelines.traffic.reading.accounting import counts_of, refuse_too_many_bytes
 from seamline.pipelines.traffic.reading.clients import ClientLists
 from seamline.pipelines.traffic.reading.hits import Hits, Reading, is_in_time, is_too_late
-from seamline.pipelines.traffic.reading.reader import Parsed
 from seamline.sources.rejects import Tally
 
 if TYPE_CHECKING:
+    from seamline.pipelines.traffic.grouping.groups import Grouping
     from seamline.pipelines.traffic.period import PeriodAlerts
 
 OFFENDERS, REJECTS = "offenders", "rejects"
@@ -65,6 +66,8 @@ def plan_reading(options: TrafficOptions, lists: ClientLists, outputs: Collectio
     rules = queries.pop("alerts", None)
     dimensions = {name for query in queries.values() for name in query.fields}
     dimensions |= set(rule_fields(options.alerts) if rules else ())
+    if groupings := _groupings(Reading(options, lists), outputs):
+        dimensions |= {"latency", *(name for grouping in groupings for name in grouping.by)}
     return Reading(options, lists, dimensions, bool(rules and (options.times.since or options.times.until)))
 
 
@@ -81,21 +84,20 @@ def _queries(reading: Reading, outputs: Collection[str]) -> dict[str, Query]:
     return queries
 
 
+def _groupings(reading: Reading, outputs: Collection[str]) -> "Sequence[Grouping]":
+    """What the page's lists count, beside the folds."""
+    if "page" not in outputs:
+        return ()
+    from seamline.pipelines.traffic.rendering.page.survey import counted_groupings
+
+    return counted_groupings(reading)
+
+
 def _is_seen_by_rules(hits: Hits) -> Array:
     """One hit after `--until` shows that the log goes on, so that the rules are tested up to then."""
     is_later = is_too_late(hits)
     is_later[np.flatnonzero(is_later)[:1]] = False
     return ~is_later
-
-
-@dataclass(frozen=True)
-class _Piece:
-    folded: Folded
-    marks: list[Mark]  # in a task's last piece
-
-    @property
-    def nbytes(self) -> int:
-        return self.folded.nbytes
 
 
 @dataclass
@@ -104,8 +106,7 @@ class Traffic:
 
     engine: Engine
     options: TrafficOptions
-    pieces: Parts[Folded]
-    tallies: list[Tally]
+    read: Read
     queries: dict[str, Query]
     cubes: dict[str, Cubes]  # for each query
     inputs: Sequence[str]
@@ -115,18 +116,19 @@ class Traffic:
     def fold(cls, engine: Engine, source: HitSource, reading: Reading, outputs: Collection[str]) -> "Traffic":
         queries = _queries(reading, outputs)
         folds = plan_folds(queries.values())
-        step = partial(_fold_part, reading, folds, "alerts" in queries, REJECTS in outputs)
-        kept, summaries = source.parse(reading, None).transform(step).keep(_summary)
-        known = [summary for summary in summaries if summary]
-        pieces = kept.map(lambda piece: piece.folded)
-        tallies = [tally for some, _, _ in known for tally in some]
+        groupings = _groupings(reading, outputs)
+        plan = FirstReading(reading, folds, groupings, "alerts" in queries, REJECTS in outputs)
+        read = plan.run(source.parse(reading, None))
         if any(BYTES in query.measures for query in queries.values()):
-            refuse_too_many_bytes(tallies, source.names)
-        extents, marks = [some for _, some, _ in known], [one for _, _, some in known for one in some]
-        folded = [_cubes(engine, pieces, extents, place) for place in range(len(folds))]
+            refuse_too_many_bytes(read.tallies, source.names)
+        folded = [_cubes(engine, read.pieces, read.extents, place) for place in range(len(folds))]
         cubes = {name: folded[find_fold(folds, query)] for name, query in queries.items()}
-        rereader = Rereader(source.parse, reading, marks, source.has_frames)
-        return cls(engine, reading.options, pieces, tallies, queries, cubes, source.names, rereader)
+        rereader = Rereader(source.parse, reading, read.marks, source.has_frames)
+        return cls(engine, reading.options, read, queries, cubes, source.names, rereader)
+
+    @property
+    def tallies(self) -> list[Tally]:
+        return self.read.tallies
 
     def output(self, name: str) -> Output:
         return presets(self.options)[name].present(self, name)
@@ -153,29 +155,6 @@ class Traffic:
     def by_second(self, cubes: Cubes) -> Parts[Stretch]:
         interval = self.options.interval
         return cubes.stretches(interval if interval <= _SHORT_INTERVAL else 1)
-
-
-def _fold_part(
-    reading: Reading,
-    folds: Sequence[Query],
-    has_alerts: bool,
-    keep_rejected: bool,
-    part: int,
-    chunks: Iterator[Parsed],
-) -> Iterator[_Piece]:
-    marks: list[Mark] = []
-
-    def marked() -> Iterator[Parsed]:
-        for number, some in enumerate(chunks):
-            marks.append(mark(part, number, some))
-            yield replace(some, hits=with_pace(some.hits, reading.options.alerts))
-
-    for folded in fold_parsed(marked() if has_alerts else chunks, reading, folds, keep_rejected):
-        yield _Piece(folded, fewer_marks(marks) if folded.tallies else [])
-
-
-def _summary(piece: _Piece) -> tuple[Sequence[Tally], Sequence[Extent], list[Mark]] | None:
-    return (piece.folded.tallies, piece.folded.extents, piece.marks) if piece.folded.tallies else None
 
 
 def _cubes(engine: Engine, pieces: Parts[Folded], extents: Sequence[Sequence[Extent]], place: int) -> Cubes:
@@ -250,7 +229,7 @@ def _page(traffic: Traffic, name: str) -> Output:
 
     cubes = traffic.cubes[name]
     seconds = traffic.by_second(cubes).map(lambda stretch: stretch.cube(["status"]))
-    surveyed = survey(traffic.engine, seconds, traffic.alerts.every, traffic.rereader)
+    surveyed = survey(traffic.engine, seconds, traffic.alerts.every, traffic.read, traffic.rereader)
     page = document(surveyed, Facts(traffic.options, cubes.span, counts_of(traffic.tallies), traffic.inputs))
     return _written(name, "html", traffic.engine.spread([]), Form(bytes, header=page))
 
@@ -270,7 +249,7 @@ def _offenders(traffic: Traffic, name: str) -> Output:
 
 
 def _rejects(traffic: Traffic, name: str) -> Output:
-    return _written(name, "text", traffic.pieces, Form(lambda piece: piece.rejected))
+    return _written(name, "text", traffic.read.pieces, Form(lambda piece: piece.rejected))
 
 
 def _written(name: str, form_name: str, parts: Parts[Any], form: Form) -> Output:

@@ -88,7 +88,7 @@ def test_a_log_that_changes_between_the_readings_is_refused(tmp_path, monkeypatc
 
     monkeypatch.setattr(survey, "choose_grid", rewriting)
     with pytest.raises(seamline.SeamlineError, match="changed"):
-        page_of(tmp_path, burst(1, 5, 1), where="status=200")
+        page_of(tmp_path, burst(1, 5, 1, request_time=0.5), where="status=200")
     assert not (tmp_path / "report.html").exists()
 
 

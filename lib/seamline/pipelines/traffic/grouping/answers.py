@@ -14,7 +14,7 @@ from seamline.pipelines.traffic.grouping.groups import GroupCounter, Grouping, G
 from seamline.pipelines.traffic.grouping.leaders import Leaders, Question, gather_groups
 from seamline.pipelines.traffic.ranking import in_order
 from seamline.pipelines.traffic.reading.accounting import add_tally
-from seamline.pipelines.traffic.reading.hits import Reading
+from seamline.pipelines.traffic.reading.hits import Hits, Reading
 from seamline.pipelines.traffic.reading.reader import Parsed
 from seamline.sources.rejects import Tally
 
@@ -54,7 +54,7 @@ class Answers:
         cls, engine: Engine, parsed: Parts[Parsed], reading: Reading, questions: Sequence[Question]
     ) -> "Answers":
         """The reading must have the questions' fields, and `latency` if any is timed."""
-        groupings = _groupings(questions)
+        groupings = groupings_of(questions)
         counted = parsed.transform(lambda _, some: count_groups(some, reading, groupings))
         blocks, known = counted.keep(lambda item: item if isinstance(item, Counted) else None)
         return cls(engine, questions, blocks, [task for task in known if task])
@@ -95,14 +95,14 @@ class Answers:
         return {question: _best_of(question, answers) for question, answers in found.items()}
 
     def _partitions(self, grouping: Grouping) -> int:
-        place = _groupings(self.questions).index(grouping)
+        place = groupings_of(self.questions).index(grouping)
         size = sum(task.sizes[place] for task in self.tasks)
         return max(-(-size // self.engine.portion(size, _PARTITION_BYTES)), 1)
 
     def _leaders(self, questions: Sequence[Question]) -> Parts[tuple[Question, Leaders]]:
         """Each grouping has partitions of its own, as many as its size needs."""
-        groupings = _groupings(self.questions)
-        counts = [self._partitions(one) if one in _groupings(questions) else 0 for one in groupings]
+        groupings = groupings_of(self.questions)
+        counts = [self._partitions(one) if one in groupings_of(questions) else 0 for one in groupings]
         firsts = [0, *accumulate(counts)]
 
         def send(item: GroupBlock | Counted) -> Iterator[tuple[int, Groups]]:
@@ -118,31 +118,45 @@ class Answers:
         return self.blocks.flat_map(send).shuffle(firsts[-1]).transform(receive)
 
 
+class TaskCounter:
+    """Counts one task's hits for some groupings, and hands over each block as it fills."""
+
+    def __init__(self, reading: Reading, groupings: Sequence[Grouping]) -> None:
+        self.counters = [GroupCounter(grouping, reading) for grouping in groupings]
+        self.task = Counted([0] * len(groupings))
+
+    def add(self, hits: Hits) -> Iterator[GroupBlock]:
+        if not hits.size:
+            return
+        task = self.task
+        task.first = min(task.first, int(hits.seconds.min()))
+        task.last = max(task.last, int(hits.seconds.max()))
+        task.has_status = task.has_status or bool(hits.numbers["status"].any())
+        for place in range(len(self.counters)):
+            self.counters[place].add(hits)
+            if self.counters[place].is_full:
+                yield self._emptied(place)
+
+    def finish(self) -> Iterator[GroupBlock | Counted]:
+        yield from (self._emptied(place) for place, one in enumerate(self.counters) if one.known.size)
+        yield self.task
+
+    def _emptied(self, place: int) -> GroupBlock:
+        full = self.counters[place]
+        block = GroupBlock(place, full.take())
+        self.counters[place] = GroupCounter(full.grouping, full.reading)
+        self.task.sizes[place] += block.nbytes
+        return block
+
+
 def count_groups(
     parsed: Iterable[Parsed], reading: Reading, groupings: Sequence[Grouping]
 ) -> Iterator[GroupBlock | Counted]:
-    counters = [GroupCounter(grouping, reading) for grouping in groupings]
-    task = Counted([0] * len(groupings))
-
-    def emptied(place: int) -> GroupBlock:
-        block = GroupBlock(place, counters[place].take())
-        counters[place] = GroupCounter(groupings[place], reading)
-        task.sizes[place] += block.nbytes
-        return block
-
+    counter = TaskCounter(reading, groupings)
     for some in parsed:
-        add_tally(task.tallies, some.tally)
-        if not some.hits.size:
-            continue
-        task.first = min(task.first, int(some.hits.seconds.min()))
-        task.last = max(task.last, int(some.hits.seconds.max()))
-        task.has_status = task.has_status or bool(some.hits.numbers["status"].any())
-        for place in range(len(counters)):
-            counters[place].add(some.hits)
-            if counters[place].is_full:
-                yield emptied(place)
-    yield from (emptied(place) for place in range(len(counters)) if counters[place].known.size)
-    yield task
+        add_tally(counter.task.tallies, some.tally)
+        yield from counter.add(some.hits)
+    yield from counter.finish()
 
 
 def _best_of(question: Question, answers: Sequence[Leaders]) -> Leaders:
@@ -150,7 +164,7 @@ def _best_of(question: Question, answers: Sequence[Leaders]) -> Leaders:
     return Leaders(rows, sum(answer.groups for answer in answers))
 
 
-def _groupings(questions: Sequence[Question]) -> list[Grouping]:
+def groupings_of(questions: Sequence[Question]) -> list[Grouping]:
     return list(dict.fromkeys(question.grouping for question in questions))
 
 

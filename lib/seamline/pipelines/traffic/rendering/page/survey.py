@@ -10,7 +10,8 @@ import polars as pl
 from seamline.engines.base import Engine, Parts
 from seamline.errors import SeamlineError
 from seamline.pipelines.traffic.alerts.rereading import Rereader
-from seamline.pipelines.traffic.grouping.answers import Answers
+from seamline.pipelines.traffic.first_reading import Read
+from seamline.pipelines.traffic.grouping.answers import Answers, groupings_of
 from seamline.pipelines.traffic.grouping.groups import Grouping
 from seamline.pipelines.traffic.grouping.leaders import Leaders, Question
 from seamline.pipelines.traffic.reading.hits import Reading
@@ -57,28 +58,40 @@ class Survey(NamedTuple):
         return {field for field, is_carried in carried.items() if not is_carried}
 
 
-def survey(engine: Engine, cubes: Parts[pl.DataFrame], alerts: pl.DataFrame, rereader: Rereader) -> Survey:
-    """The cubes are by second and status, with all of a second in one.
+def counted_groupings(reading: Reading) -> list[Grouping]:
+    return groupings_of(_questions(top_lists(reading, 0)))
 
-    The lists take a second reading. Percentiles do not add up, so it must know the charts' buckets.
-    """
-    options, rules = replace(rereader.reading.options, explain=False), rereader.reading.options.alerts
+
+def survey(
+    engine: Engine, cubes: Parts[pl.DataFrame], alerts: pl.DataFrame, read: Read, rereader: Rereader
+) -> Survey:
+    """The cubes are by second and status, with all of a second in one."""
+    rules = rereader.reading.options.alerts
     incidents, lead = find_incidents(alerts, rules), 2 * rules.window + rules.hold
     close_ups = [(one.start - lead, one.end + rules.window) for one in incidents.listed[:_MOST_CLOSE_UPS]]
     grid = choose_grid(cubes, close_ups)
     buckets = sum_buckets(cubes, grid)
-    hits = int(buckets["hits"].sum())
+    lists = top_lists(rereader.reading, int(buckets["hits"].sum()))
+    answers = Answers(engine, _questions(lists), read.blocks, read.counted)
+    found = Survey(incidents, grid, buckets, lists, answers.leaders(answers.questions), answers.has_status)
+    if "latency" in found.lacking:
+        return found
+    return found._replace(answers={**found.answers, _BY_BUCKET: _bucket_latencies(engine, found, rereader)})
 
-    lists = top_lists(rereader.reading, hits)
-    questions = [_WHOLE, _BY_BUCKET, *(one.question for one in lists.values())]
-    fields = {"latency", *(name for question in questions for name in question.grouping.by)}
-    reading = Reading(options, rereader.reading.lists, fields)
-    parsed = rereader.parse(reading, None).map(partial(_at_bucket_starts, grid))
-    answers = Answers.count(engine, parsed, reading, questions)
-    found = Survey(incidents, grid, buckets, lists, answers.leaders(questions), answers.has_status)
-    if found.whole["hits"] != hits:
+
+def _questions(lists: Mapping[str, TopList]) -> list[Question]:
+    return [_WHOLE, *(one.question for one in lists.values())]
+
+
+def _bucket_latencies(engine: Engine, found: Survey, rereader: Rereader) -> Leaders:
+    """They take a second reading. Percentiles do not add up, so it must know the charts' buckets."""
+    options = replace(rereader.reading.options, explain=False)
+    reading = Reading(options, rereader.reading.lists, ["latency"])
+    parsed = rereader.parse(reading, None).map(partial(_at_bucket_starts, found.grid))
+    answer = Answers.count(engine, parsed, reading, [_BY_BUCKET]).leaders([_BY_BUCKET]).get(_BY_BUCKET)
+    if not answer or answer.rows["hits"].sum() != found.whole["hits"]:
         raise SeamlineError("an input changed during the run: read again for the page, it has other hits")
-    return found
+    return answer
 
 
 def _at_bucket_starts(grid: Grid, some: Parsed) -> Parsed:
