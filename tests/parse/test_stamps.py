@@ -227,3 +227,25 @@ def test_a_colon_begins_a_fraction_of_three_or_six_digits():
     stamps = parse_stamps(lines, compile_layout("%a %b %d %T%.f %Y"), whole=False)
     assert stamps.nanos.tolist() == [259_000_000, 259_149_000, 0]
     assert stamps.kinds[2] == NO_STAMP
+
+
+@pytest.mark.parametrize("whole", [False, True])
+@pytest.mark.parametrize(
+    "pattern", ["%F %T%.f%#z", "%F %H:%M%#S%.f%#p%~z", "%F %T%.f", "%F %T%.f%z %j", "%F %T%.f%#z%#z"]
+)
+def test_a_stamp_reads_the_same_after_any_neighbour(pattern, whole):
+    parts = [
+        ["2024-03-01 10:00"],
+        [":05", ":05", ":5", ":53", ""],
+        ["", ".123", ".456", ",456", ":789", ":78", ".1234", ".12x", ".", ".1234567891"],
+        ["", "Z", "Z", "+01", "+01:30", " CET", " PM", " Europe/Berlin", " UTC"],
+        ["", "", " ", " text", " 12", " 13", "1", "x", "]", "+2", " +02", "\0"],
+    ]
+    chance, layout = np.random.default_rng(1), compile_layout(pattern)
+    written, chosen = [], [own[0] for own in parts]
+    for part in chance.integers(1, len(parts), 3000):
+        chosen[part] = parts[part][chance.integers(len(parts[part]))]
+        written += ["".join(chosen)] * 2
+    alone = {text: np.concatenate(parse_stamps(texts(text), layout, whole)).tolist() for text in set(written)}
+    together = np.column_stack(parse_stamps(texts(*written), layout, whole)).tolist()
+    assert together == [alone[text] for text in written]

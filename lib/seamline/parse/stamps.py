@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seamline.kernels.compiled import inline, kernel
-from seamline.kernels.machine import matches, trailing_zeros
+from seamline.kernels.machine import byte, matches, trailing_zeros
 from seamline.kernels.text import (
     CLOSE_BRACKET,
     COLON,
@@ -65,6 +65,9 @@ OPTIONAL, SPACED, TWO_DIGITS, RECENT, BEFORE_NAME = 1, 2, 4, 8, 16
 STAND_IN_YEAR = 2000  # of a stamp with none; it is a leap year
 
 _OPEN_PARENTHESIS = ord("(")
+
+# Where a stamp is; and from there, its fraction's digits, their end, and the end of all that was looked at.
+_Model = tuple[int, int, int, int]
 
 
 class Layout(NamedTuple):
@@ -139,6 +142,18 @@ def _step(steps: Ints, index: int) -> tuple[int, int]:
     return step & 0xFF, step >> 8
 
 
+@inline
+def _fraction_alone(data: Bytes, start: int, end: int, model: _Model) -> int:
+    """The nanoseconds of a stamp that differs from the model in nothing else, or FAILED."""
+    model_at, head, tail, size = model
+    if not 0 < size <= end - start or not same(data, start, data, model_at, head):
+        return FAILED
+    after, nanos = read_fraction(data, start + head, end) if tail > head else (start + tail, 0)
+    is_alike = after == start + tail and same(data, after, data, model_at + tail, size - tail)
+    is_closed = start + size == end or byte(data, start + size - 1) == SPACE
+    return nanos if is_alike and is_closed else FAILED
+
+
 @kernel
 def _parse(
     data: Bytes,
@@ -154,6 +169,7 @@ def _parse(
 ) -> bool:
     """Neighbours mostly share all up to their seconds, so a stamp resumes there if those bytes repeat.
 
+    One that differs from the last in its fraction alone takes the rest from it.
     Return whether any names a region. Such a row of `regions` says where that name is.
     """
     needs_digit = _step(steps, 0)[0] == NUMBER and not whole
@@ -162,9 +178,15 @@ def _parse(
     second = fraction = offset = days = region_at = region_size = 0
     early_half = -1
     kind, exists, new_date = ZONELESS, False, True
+    model, model_row, head, tail = (0, 0, 0, 0), 0, 0, 0
     for row in range(len(starts)):
         look_ahead(data, starts, row)
         start, end = starts[row], ends[row]
+        own = _fraction_alone(data, start, end, model)
+        if own != FAILED:
+            seconds[row], nanos[row], kinds[row] = seconds[model_row], own, kinds[model_row]
+            continue
+        head, zone_end = 0, FAILED
         if known_size and known_size <= end - start and same(data, start, data, known_at, known_size):
             at, index = start + known_size, known_step
         elif start == end or (needs_digit and not is_digit(peek(data, start, end))):
@@ -179,15 +201,16 @@ def _parse(
                 if argument & OPTIONAL and peek(data, at, end) != COLON:
                     second = 0
                 else:
-                    at, second = read_second(
-                        data, at + (argument & OPTIONAL), end, 2 if argument & TWO_DIGITS else 1
-                    )
+                    fewest = 2 if argument & TWO_DIGITS else 1
+                    at, second = read_second(data, at + (argument & OPTIONAL), end, fewest)
                     if at == FAILED:
                         break
                 index += 1
                 operation, argument = _step(steps, index)
             if operation == ANY_FRACTION:
-                at, fraction = read_any_fraction(data, at, end)
+                after, fraction = read_any_fraction(data, at, end)
+                head = at + (after > at) - start if known_size and index == known_step + 1 else 0
+                at, tail = after, after - start
                 index += 1
                 operation, argument = _step(steps, index)
             if operation == ZONE:
@@ -197,7 +220,7 @@ def _parse(
                     if size != region_size or not same(data, name_at, data, region_at, size):
                         region_at, region_size = name_at, size
                     regions[row] = region_at << REGION_SIZE_BITS | region_size
-                at = at if after == FAILED and argument & OPTIONAL else after
+                at, zone_end = at if after == FAILED and argument & OPTIONAL else after, after
                 if _step(steps, index + 1)[0] == END:
                     break
             elif operation == END:
@@ -232,7 +255,7 @@ def _parse(
             elif operation == GAP:
                 at = read_gap(data, at, end)
             elif operation == FRACTION:
-                at, fraction = read_fraction(data, at, end)
+                (at, fraction), head = read_fraction(data, at, end), 0
             elif operation == HALF:
                 after, half = read_half(data, at, end)
                 half = early_half if after == FAILED else half
@@ -242,7 +265,7 @@ def _parse(
                 at, early_half = at if after == FAILED else skip_spaces(data, after, end), half
             elif operation == EPOCH:
                 at, second, fraction = read_epoch(data, at, end, argument & RECENT != 0)
-                year, kind = 1970, ZONED
+                year, kind, head = 1970, ZONED, 0
             elif operation == WEEKDAY and argument & OPTIONAL:
                 at = _skip_weekday(data, at, end, argument & BEFORE_NAME != 0)
             else:
@@ -266,6 +289,11 @@ def _parse(
             seconds[row] = (days + later_days) * DAY + hours * HOUR + minute * MINUTE + second - offset
             nanos[row] = fraction
             kinds[row] = kind if has_year else kind | YEARLESS | (AFTER_FEBRUARY if month > 2 else 0)
+            # No reader looks past the span's end, or past a space that follows a zone.
+            is_spaced = not whole and at == zone_end and peek(data, at, end) == SPACE
+            is_closed = is_spaced or (at == end and byte(data, at - 1) != SPACE)
+            is_model = is_closed and head > 0 and kind != REGIONAL
+            model, model_row = (start, head, tail, (at + is_spaced - start) * is_model), row
         else:
             seconds[row] = nanos[row] = kinds[row] = NO_STAMP
     return region_size > 0
