@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from seamline.kernels.compiled import apart, inline
-from seamline.kernels.machine import byte, leading_zeros, shift_right, trailing_zeros, word, wrapping_add
+from seamline.kernels.machine import leading_zeros, shift_right, word
 from seamline.kernels.text import (
     COLON,
-    COMMA,
     DASH,
     DOT,
     LOWER_CASE,
@@ -17,7 +16,6 @@ from seamline.kernels.text import (
     SLASH,
     SPACE,
     TAB,
-    ZERO,
     Bytes,
     Ints,
     is_digit,
@@ -79,11 +77,9 @@ _WIDE_SPACES = _as_words("\u00a0\u202f\u2009\u3000")
 _AREAS = _as_words(f"{area}/"[:8] for area in AREAS.split())
 _IN_REGION = np.array([chr(code).isalnum() or chr(code) in "/_+-" for code in range(128)] + [False] * 128)
 _MONTH_DAYS = np.array([0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31], np.int64)
-_POWERS = 10 ** np.arange(10, dtype=np.int64)
 _GAP_MARKS = np.isin(np.arange(256), list(b"Tt,-./:_;|@"))
-_A, _E, _M, _P, _Z = b"aempz"
+_A, _M, _P, _Z = b"ampz"
 _BEYOND_ASCII = 0x80
-_EACH_BYTE, _HIGH_BITS = 0x0101010101010101, ~0x7F7F7F7F7F7F7F7F
 
 
 @inline
@@ -102,17 +98,6 @@ def day_number(year: int, month: int, day: int) -> tuple[bool, int]:
 def read_digits(data: Bytes, at: int, end: int, fewest: int, most: int) -> tuple[int, int]:
     after, value = read_number(data, at, min(end, at + most))
     return after if after - at >= fewest else FAILED, value
-
-
-@inline
-def read_second(data: Bytes, at: int, end: int, fewest: int) -> tuple[int, int]:
-    tens, units = peek(data, at, end), peek(data, at + 1, end)
-    if not is_digit(tens):
-        return FAILED, 0
-    if not is_digit(units):
-        return at + 1 if fewest == 1 else FAILED, tens - ZERO
-    second = 10 * tens + units - 11 * ZERO
-    return at + 2 if second <= 60 else FAILED, second
 
 
 @inline
@@ -166,41 +151,6 @@ def read_date_mark(data: Bytes, at: int, end: int) -> int:
         return at + 1
     after = at + 1 if mark == DOT else _read_one_of(data, at, end, _DATE_UNITS)[0]
     return FAILED if after == FAILED else skip_spaces(data, after, end)
-
-
-@inline
-def _eight_digits(digits: int) -> int:
-    """The number whose digits are the bytes of a word, lowest first: summed in pairs, then fours."""
-    pairs = (digits * 10 + (digits >> 8)) & 0x00FF00FF00FF00FF
-    fours = (pairs * 100 + (pairs >> 16)) & 0x0000FFFF0000FFFF
-    return (fours & 0xFFFF) * 10_000 + (fours >> 32)
-
-
-@inline
-def read_fraction(data: Bytes, at: int, end: int) -> tuple[int, int]:
-    """The digits after a decimal point, as nanoseconds."""
-    digits = word(data, at) ^ ZERO * _EACH_BYTE
-    others = (wrapping_add(digits, (0x80 - 10) * _EACH_BYTE) | digits) & _HIGH_BITS
-    count = min(trailing_zeros(others) >> 3, end - at)
-    if count <= 0:
-        return FAILED, 0
-    after, nanos = at + count, 10 * _eight_digits(digits & shift_right(-1, 64 - 8 * count))
-    if count == 8 and is_digit(peek(data, after, end)):
-        nanos += byte(data, after) - ZERO
-        while is_digit(peek(data, after, end)):
-            after += 1
-    return after, nanos
-
-
-@inline
-def read_any_fraction(data: Bytes, at: int, end: int) -> tuple[int, int]:
-    """A fraction with its point, comma or (for three or six digits) colon, if there is one."""
-    mark = peek(data, at, end)
-    if mark in (DOT, COMMA, COLON):
-        after, nanos = read_fraction(data, at + 1, end)
-        if after != FAILED and (mark != COLON or after - at - 1 in (3, 6)):
-            return after, nanos
-    return at, 0
 
 
 @apart
@@ -299,30 +249,3 @@ def read_zone(data: Bytes, at: int, end: int) -> tuple[int, int, int]:
     if last == FAILED:
         return (after, 0, ZONED) if after > at else (FAILED, 0, ZONELESS)
     return last, offset, ZONED
-
-
-@inline
-def read_epoch(data: Bytes, at: int, end: int, recent: bool) -> tuple[int, int, int]:
-    """Seconds and nanoseconds since 1970, in the unit that the number of digits implies."""
-    point = read_number(data, at, end)[0]
-    last = point
-    if peek(data, point, end) == DOT and is_digit(peek(data, point + 1, end)):
-        last = read_number(data, point + 1, end)[0]
-    after, digits = last, point - at
-    if peek(data, last, end) | LOWER_CASE == _E and peek(data, last + 1, end) == PLUS:
-        after, exponent = read_digits(data, last + 2, end, 1, 2)
-        digits += exponent
-    if point == at or digits > 19:
-        return FAILED, 0, 0
-    whole = digits if digits < 12 else 9 + digits % 3
-    seconds = nanos = places = 0
-    for position in range(at, last):
-        if position != point:
-            if places < whole:
-                seconds = seconds * 10 + byte(data, position) - ZERO
-            elif places < whole + 9:
-                nanos += (byte(data, position) - ZERO) * _POWERS[whole + 8 - places]
-            places += 1
-    for _ in range(places, whole):
-        seconds *= 10
-    return FAILED if recent and not BILLION <= seconds < 3 * BILLION else after, seconds, nanos

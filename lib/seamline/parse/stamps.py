@@ -24,6 +24,7 @@ from seamline.kernels.text import (
     peek,
     same,
 )
+from seamline.parse.seconds import read_any_fraction, read_epoch, read_fraction, read_second
 from seamline.parse.stamp_parts import (
     AFTER_FEBRUARY,
     AMBIGUOUS,
@@ -37,16 +38,12 @@ from seamline.parse.stamp_parts import (
     ZONED,
     ZONELESS,
     day_number,
-    read_any_fraction,
     read_date_mark,
     read_digits,
-    read_epoch,
-    read_fraction,
     read_gap,
     read_half,
     read_name,
     read_region,
-    read_second,
     read_zone,
     skip_spaces,
 )
