@@ -4,6 +4,8 @@ import numpy as np
 
 from seamline.kernels.text import Array, Ints
 
+_SHORT = np.iinfo(np.uint16).max
+
 
 def stable_order(*keys: Array) -> Ints:
     """The rows in order of the keys, the first key most significant, ties in row order.
@@ -20,6 +22,9 @@ def stable_order(*keys: Array) -> Ints:
     for key in reversed(keys):
         distance = (key - key.min()).astype(np.uint64, copy=False)
         used = int(np.bitwise_or.reduce(distance))
+        if order is None and 0 < used <= _SHORT:  # NumPy sorts such keys by counting
+            order = np.argsort(distance.astype(np.uint16), kind="stable")
+            continue
         for shift in range(max((used & -used).bit_length() - 1, 0), used.bit_length(), 64 - row_bits):
             words = (distance if order is None else distance[order]) >> shift
             words <<= row_bits

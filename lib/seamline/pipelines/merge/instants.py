@@ -29,6 +29,14 @@ def seconds_of(instants: Ints, shift: int = 0) -> Ints:
     return np.asarray(near // BILLION + far_seconds + carried)
 
 
+def coarsened(instants: Ints) -> Ints:
+    """In whole milliseconds if that loses nothing, since narrow keys sort faster."""
+    if len(instants) == 0 or instants[-1] % _MILLION:
+        return instants
+    millis = instants // _MILLION
+    return millis if np.array_equal(millis * _MILLION, instants) else instants
+
+
 def instant_text(instant: int) -> str:
     fraction = f".{instant % BILLION:09}".rstrip(".0") if abs(instant) < EXACT else ""
     return f"{seconds_of(np.array([instant])).astype('datetime64[s]')[0]}{fraction}Z"

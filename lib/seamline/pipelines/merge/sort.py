@@ -15,6 +15,7 @@ from seamline.kernels.order import stable_order
 from seamline.kernels.text import pack
 from seamline.pipelines.merge.blocks import Blocks
 from seamline.pipelines.merge.cuts import TimeCuts, Window, cut_evenly, is_inside
+from seamline.pipelines.merge.instants import coarsened
 from seamline.pipelines.merge.plan import Plan, Work, deal_blocks, deal_records, weighed
 from seamline.pipelines.merge.reading.reader import RecordReader
 from seamline.pipelines.merge.records import Piece, Records, Slice, from_pieces
@@ -57,7 +58,7 @@ def sort_slices(engine: Engine, plan: Plan, numbered: bool) -> Parts[Slice]:
 def _sorted(before: list[int] | None, task: int, slices: Iterator[_Gathered]) -> Iterator[Slice]:
     done = before[task] if before else 0
     for _, records in slices:
-        yield Slice(records, stable_order(records.times), done)
+        yield Slice(records, stable_order(coarsened(records.times)), done)
         done += len(records.times)
     if before and done != before[task + 1]:
         raise SeamlineError("an input was rewritten during the run")
