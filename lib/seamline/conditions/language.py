@@ -58,7 +58,7 @@ class Condition:
         """Which values meet it. Null, empty text and those in `none` are no value, which only `=` finds."""
         import polars as pl
 
-        if scale is Scale.TEXT and (column.dtype.is_numeric() or column.dtype == pl.Boolean):
+        if scale in (Scale.TEXT, Scale.WORD) and (column.dtype.is_numeric() or column.dtype == pl.Boolean):
             scale = Scale.WORD if column.dtype == pl.Boolean else Scale.NUMBER
         if scale in (Scale.TEXT, Scale.WORD, Scale.ADDRESS):
             column, none = column.cast(pl.String), ["", *none]

@@ -351,3 +351,13 @@ def test_a_list_that_another_format_reads_otherwise_stops_the_run(saved, text, c
 def test_a_formula_that_failed_is_no_comment(saved, text, line):
     assert f"list.txt:{line}: not an address" in refusal(saved(text))
     assert rows(seamline.union(saved(text), skip_bad=True)) == [B]
+
+
+def test_a_vendors_notices_are_no_lists(tmp_path):
+    (tmp_path / "ranges.txt").write_text("192.0.2.0/24\n")
+    for name in ("LICENSE.txt", "COPYRIGHT.txt", "README_LITE.TXT"):
+        (tmp_path / name).write_text("All rights reserved.\n")
+    assert rows(seamline.union(tmp_path)) == [A]
+    assert "holds no range" in refusal(tmp_path / "ranges.txt", tmp_path / "LICENSE.txt")
+    (tmp_path / "places.csv").write_text("id,name\nfr,France\n")
+    assert "places.csv:1: the file is not empty, yet holds no range (--skip GLOB" in refusal(tmp_path)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from seamline.databases.mysql.source import MysqlTable
 
 _ROW_BYTES = 30  # about what a range takes as a line of text
+_NOTICE = re.compile(r"(?i)/(?:licen[cs]e|copyright|readme)(?:[_-]lite)?(?:\.txt|\.md)?$")  # as vendors add
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,9 @@ def find_inputs(given: Sequence[Any], skip: Sequence[str] = ()) -> list[RangeInp
 
 def _named_inputs(name: str, skip: Sequence[str]) -> list[RangeInput]:
     if not name.startswith("mysql://"):
-        return list(_file_inputs(files_or_entry(name, skip)))
+        sources = files_or_entry(name, skip)
+        lists = [source for source in sources if not (source.may_be_skipped and _NOTICE.search(source.name))]
+        return list(_file_inputs(lists or sources))
     from seamline.databases.mysql.source import open_table
 
     table = open_table(name)

@@ -118,7 +118,8 @@ class Verdict:
         faulty = {tally.input for tally in tallies if tally.counts["rejected"]}
         for index, given in enumerate(self.inputs):
             if index not in filled and (index in faulty or not self.shapes[index].may_be_empty):
-                raise SeamlineError(f"{given.name}:1: the file is not empty, yet holds no range")
+                way_out = " (--skip GLOB leaves it out)" if given.file and given.file.may_be_skipped else ""
+                raise SeamlineError(f"{given.name}:1: the file is not empty, yet holds no range{way_out}")
 
     def _judge_labels(self, lists: Sequence[Sequence[ListTally]]) -> None:
         wanted = self.options.set_column or self.options.label
