@@ -66,3 +66,9 @@ def test_junk_stays_in_bounds():
 def test_stable_order_agrees_with_sorted(rows):
     keys = (np.array([row[index] for row in rows], kind) for index, kind in enumerate((np.int64, np.uint64)))
     assert stable_order(*keys).tolist() == sorted(range(len(rows)), key=rows.__getitem__)
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.sampled_from([-9, 0, 2**16 - 10, 2**16 - 9]))))
+def test_stable_order_of_keys_that_span_about_sixteen_bits(rows):
+    keys = np.array(rows, np.int64).reshape(-1, 2).T
+    assert stable_order(*keys).tolist() == sorted(range(len(rows)), key=rows.__getitem__)
