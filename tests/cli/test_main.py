@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from seamline.cli.caller import arguments_after
+
 LIST = b"10.0.0.0/24\n"
 
 
@@ -107,3 +109,9 @@ def test_an_option_of_one_value_loses_none(cli, arguments, option):
 
 def test_saying_the_same_thing_twice_is_no_fault(cli):
     assert cli("ranges", "union", "--format", "cidr", "--format", "cidr", stdin=LIST).stdout == LIST
+
+
+@pytest.mark.parametrize("before", [["ranges", "union"], ["--debug", "ranges", "union"], ["union"]])
+def test_the_recorded_command_keeps_an_input_that_is_named_like_it(before):
+    arguments = ["ranges", "--dataset", "union"]
+    assert arguments_after(["ranges", "union"], [*before, *arguments]) == arguments

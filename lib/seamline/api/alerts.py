@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any, TypedDict
 
+from seamline.api.arguments import mapping_at
 from seamline.conditions.slow import parse_slow
 from seamline.options import AlertOptions, parse_duration, parse_share
 
@@ -27,7 +28,7 @@ class AlertSettings(TypedDict, total=False):
 def alert_options(settings: Mapping[str, Any]) -> AlertOptions:
     values = {name: settings[name] for name in AlertSettings.__optional_keys__ & set(settings)}
     values |= {name: parse_duration(values[name]) for name in {"window", "hold"} & set(values)}
-    values["per"] = tuple(settings.get("per", {}).items())
+    values["per"] = tuple(mapping_at(settings, "per").items())
     values["error_share"] = parse_share(settings.get("error_share"))
     values["slow"] = None if settings.get("slow") is None else parse_slow(str(settings["slow"]))
     return AlertOptions(**values)

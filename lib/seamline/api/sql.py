@@ -7,8 +7,9 @@ from typing import Any
 
 import polars as pl
 
+from seamline.api.arguments import adopted
 from seamline.api.frames import Input, is_spark, listed, start_call
-from seamline.api.ranges.settings import adopted, list_options
+from seamline.api.ranges.settings import list_options
 from seamline.errors import UsageError
 from seamline.pipelines.ranges.networks import Networks, load_networks
 from seamline.pipelines.ranges.reading.finding import find_inputs

@@ -8,6 +8,7 @@ from typing import Any, TypedDict, Unpack
 
 from seamline.api.alerts import AlertSettings, alert_options
 from seamline.api.alerts import Duration as Duration
+from seamline.api.arguments import adopted, glob_rules, mapping_at
 from seamline.api.caller import OutputSettings, caller, refuse_unknown
 from seamline.api.frames import Call, Frame, Input, listed, start_call
 from seamline.api.nesting import with_fields
@@ -42,7 +43,7 @@ class ReadSettings(TypedDict, total=False):
     fields: Mapping[str, str]
     since: str | datetime | timedelta | None
     until: str | datetime | timedelta | None
-    zone: str | list[str] | None
+    zone: str | Sequence[str] | Mapping[str, str] | None
     time_format: str | None
     networks: Input
     label: str | int | None
@@ -114,7 +115,7 @@ def log_request(
     call: Call, inputs: Input, options: TrafficOptions, settings: Mapping[str, Any]
 ) -> LogRequest:
     share, skip = parse_share(settings.get("max_rejects")), listed(settings.get("skip"))
-    logs, lists = _adopted(call, with_fields(inputs, options.fields)), find_lists(call, settings)
+    logs, lists = adopted(call, with_fields(inputs, options.fields)), find_lists(call, settings)
     return LogRequest(logs, options, lists, skip, MAX_REJECTS if share is None else share)
 
 
@@ -127,16 +128,12 @@ def _returned(tables: Sequence[str], settings: BatchSettings) -> Sequence[str]:
     return [table] if table else tables
 
 
-def _adopted(call: Call, inputs: Input) -> list[Any]:
-    return [one if isinstance(one, str) else call.adopt(one) for one in listed(inputs)]
-
-
 def list_inputs(settings: Mapping[str, Any]) -> list[Any]:
-    return listed([*(settings.get(name) for name in _LISTS), *(settings.get("add") or {}).values()])
+    return listed([*(settings.get(name) for name in _LISTS), *mapping_at(settings, "add").values()])
 
 
 def find_lists(call: Call, settings: Mapping[str, Any]) -> ListInputs:
-    networks, exclude, proxies = (_adopted(call, settings.get(name)) for name in _LISTS)
+    networks, exclude, proxies = (adopted(call, settings.get(name)) for name in _LISTS)
     label, columns = settings.get("label"), settings.get("columns")
     options = ListOptions(
         columns=tuple(columns.split(",") if isinstance(columns, str) else map(str, listed(columns))),
@@ -144,18 +141,18 @@ def find_lists(call: Call, settings: Mapping[str, Any]) -> ListInputs:
         skip_bad=settings.get("skip_bad", False),
         allow_empty=settings.get("allow_empty", False),
     )
-    add = {name: _adopted(call, given) for name, given in (settings.get("add") or {}).items()}
+    add = {name: adopted(call, given) for name, given in mapping_at(settings, "add").items()}
     return ListInputs.find(networks, exclude, proxies, options, add)
 
 
 def traffic_options(settings: Mapping[str, Any], known: Collection[str]) -> TrafficOptions:
     refuse_unknown(settings, known)
-    values = dict(settings) | {"fields": tuple(settings.get("fields", {}).items())}
+    values = dict(settings) | {"fields": tuple(mapping_at(settings, "fields").items())}
     values |= {name: parse_time(settings.get(name)) for name in ("since", "until")}
     values |= {name: parse_duration(settings[name]) for name in {"interval"} & set(settings)}
-    values["zones"] = tuple(listed(settings.get("zone")))
-    values |= {"where": tuple(listed(settings.get("where"))), "added": tuple(settings.get("add") or ())}
-    if "network" in settings.get("per", {}) and settings.get("networks") is None:
+    values["zones"] = glob_rules(settings.get("zone"))
+    values |= {"where": tuple(listed(settings.get("where"))), "added": tuple(mapping_at(settings, "add"))}
+    if "network" in mapping_at(settings, "per") and settings.get("networks") is None:
         raise UsageError("a threshold for each network needs networks")
 
     def build(kind: Any, **parts: Any) -> Any:

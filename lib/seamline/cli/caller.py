@@ -35,10 +35,15 @@ def current_command() -> Command:
         for key, value in context.params.items()
         if context.get_parameter_source(key) not in (ParameterSource.DEFAULT, None)
     }
-    line = shlex.join(["seamline", *name, *(redact(word) for word in sys.argv[1:] if word not in name)])
+    line = shlex.join(["seamline", *name, *map(redact, arguments_after(name, sys.argv[1:]))])
     for url in settings.get("webhooks", ()):
         line = line.replace(redact(url), "***")
     return Command(name, settings, line)
+
+
+def arguments_after(name: list[str], words: list[str]) -> list[str]:
+    """A script of spark-submit is given no first word of the name, and an input may be called as one is."""
+    return words[words.index(name[-1]) + 1 :] if name[-1] in words[: len(name) + 1] else words
 
 
 def _listed(value: Any) -> list[Any]:

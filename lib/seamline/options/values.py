@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from fractions import Fraction
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
@@ -34,7 +34,7 @@ def find_zone(name: str) -> tzinfo:
         raise UsageError(f"unknown time zone {name!r}; use a name such as Europe/Paris, or +02:00") from None
 
 
-def parse_time(value: str | datetime | timedelta | None) -> datetime | None:
+def parse_time(value: str | date | timedelta | None) -> datetime | None:
     """An ISO 8601 time or epoch seconds, in UTC unless it says otherwise, or a duration before now."""
     if isinstance(value, timedelta) or (isinstance(value, str) and _AGO.fullmatch(value)):
         now = datetime.now(UTC).replace(microsecond=0)
@@ -49,6 +49,8 @@ def parse_time(value: str | datetime | timedelta | None) -> datetime | None:
             raise UsageError(
                 f"{value!r} is not a time; write it as 2024-03-01T10:00:00Z, or 10m for ten minutes ago"
             ) from None
+    if not isinstance(value, datetime | None):
+        value = datetime(value.year, value.month, value.day, tzinfo=UTC)
     return value if value is None or value.tzinfo else value.replace(tzinfo=UTC)
 
 

@@ -4,12 +4,12 @@ from typing import Any, Unpack
 
 import narwhals as nw
 
+from seamline.api.arguments import adopted
 from seamline.api.caller import caller, refuse_unknown
 from seamline.api.frames import Frame, Input, listed, start_call
 from seamline.api.ranges.settings import (
     AlgebraSettings,
     RangeSettings,
-    adopted,
     form_options,
     list_options,
     skip_globs,

@@ -7,10 +7,11 @@ import narwhals as nw
 import polars as pl
 from narwhals.dependencies import is_pandas_dataframe
 
+from seamline.api.arguments import adopted, mapping_at
 from seamline.api.caller import caller, refuse_unknown
 from seamline.api.frames import Call, Frame, Input, listed, start_call
 from seamline.api.nesting import with_nested
-from seamline.api.ranges.settings import ListSettings, adopted, list_options, skip_globs
+from seamline.api.ranges.settings import ListSettings, list_options, skip_globs
 from seamline.errors import UsageError
 from seamline.pipelines.ranges.lookup.output import LOOKUP
 from seamline.pipelines.ranges.lookup.run import refuse_clashes, run_lookup
@@ -37,11 +38,8 @@ def lookup(
     Paths keep their own columns with `add`, and otherwise give `address` and the label.
     """
     refuse_unknown(settings, ListSettings.__optional_keys__)
-    if not isinstance(add, Mapping | None):
-        raise UsageError(
-            'add= takes a name for each input, as in add={"asn": "ASN.mmdb#autonomous_system_number"}'
-        )
-    asked, sides = listed(addresses), {name: listed(given) for name, given in (add or {}).items()}
+    add = mapping_at({"add": add}, "add")
+    asked, sides = listed(addresses), {name: listed(given) for name, given in add.items()}
     new_names = [*([into or LABEL] if listed(networks) else []), *sides]
     if not new_names or (into and not listed(networks)):
         raise UsageError("give networks" + (" for into=" if into else " or add="))

@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, Unpack
 
+from seamline.api.arguments import adopted
 from seamline.api.caller import caller, refuse_unknown
 from seamline.api.frames import Frame, Input, listed, start_call
 from seamline.api.ranges.settings import (
     FormSettings,
     ListSettings,
-    adopted,
     form_options,
     list_options,
     skip_globs,

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from seamline.api.caller import OutputSettings
-from seamline.api.frames import Call, Input, listed
+from seamline.api.frames import listed
 from seamline.options import ListOptions
 from seamline.pipelines.ranges.options import FormOptions
 
@@ -39,10 +39,6 @@ class AlgebraSettings(RangeSettings, total=False):
 
     set_column: str | None
     max_entries: int | None
-
-
-def adopted(call: Call, given: Input) -> list[Any]:
-    return [item if isinstance(item, str) else call.adopt(item) for item in listed(given)]
 
 
 def skip_globs(given: Mapping[str, Any]) -> tuple[str, ...]:
