@@ -167,7 +167,11 @@ def test_options_override(times_of, text, options):
         ("nothing here\ncall 1234567890\n", {}, "a.log:2: no timestamps"),
         ("time,what\n45364.62784,x\n", {}, "a.log:2: .* a spreadsheet's day number"),
         ('[\n  {\n    "time": "2024-03-13T15:04:05Z"\n  }\n]\n', {}, "one object on each line"),
-        (f'[{{"time":"{WHEN}"}},{{"time":"{WHEN}"}}]', {}, "a.log:1: the line is a JSON array"),
+        (f'[{{"time":"{WHEN}"}},{{"time":"{WHEN}"}}]', {}, "a.log:1: the line holds a JSON array"),
+        (f'{{"time":"{WHEN}"}}' * 2, {}, "a.log:1: the line holds several JSON objects"),
+        ("<Events>" + f"<Event><Time At='{WHEN}'/></Event>" * 2, {}, "a.log:1: the line holds several XML"),
+        (f"---\nlevel: info\ntime: {WHEN}\nmsg: x\n" * 2, {}, "a.log:3: .* begins above its time"),
+        ("__CURSOR=s\n__REALTIME_TIMESTAMP=1710342245000000\nMESSAGE=x\n\n" * 2, {}, "begins above its time"),
         ("10:00:00 no date\n", {}, "no timestamps with a date"),
         (f"{WHEN} x\n", {"time_format": "%d.%m.%Y %T"}, "no timestamps that fit --time-format"),
         ("01/02/2024 10:00:00 x\n", {}, "a.log: day and month cannot be told apart"),
@@ -195,3 +199,15 @@ def test_a_missing_year_has_the_file_end_before_it_was_modified(tmp_path, days, 
     path.write_text("".join(f"{day} 10:00:00 x\n" for day in days))
     os.utime(path, (0, datetime(*modified, tzinfo=UTC).timestamp()))
     assert [time.year for time in seamline.merge(path)["time"].to_pylist()] == years
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Host: web\n" + f"Date: {WHEN}\nLevel: info\nText: x\n" * 2,
+        "ValueError: x\n" + f"ERROR: {WHEN} failed\nValueError: x\n" * 2,
+        f'{{"time":"{WHEN}","text":"}}{{","more":"}}{{\\"a"}}\n' * 2,
+    ],
+)
+def test_records_that_begin_with_their_stamp_are_whole(times_of, text):
+    assert times_of(text) == [WHEN] * 2

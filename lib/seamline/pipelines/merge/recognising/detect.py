@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from seamline.errors import SeamlineError
-from seamline.kernels.text import Spans, lines_of
+from seamline.kernels.text import Spans, lines_of, spans_of
 from seamline.parse.envelopes import kinds as envelopes
 from seamline.parse.envelopes.peeling import peel, wrapping_of
 from seamline.parse.head import values_of
@@ -29,10 +29,18 @@ FIRST_SAMPLE = 8 << 10
 
 _SAMPLES = (FIRST_SAMPLE, 256 << 10, 4 << 20, 16 << 20, MAX_LINE)
 _MOST_SAMPLE_LINES, _TELLTALE_BYTES = 1 << 20, 512
+_BLOCKS_COMPARED = 8
 _SPARK = re.compile(rb"(?i)(?:1[3-9]|[2-6]\d)/\d\d/\d\d \S+ +(?:%s)" % ANY_LEVEL)
 _DATELESS = re.compile(rb"(?m)^(?:(?:<\d+>)?\[ *\d{1,8}\.\d+\]| *\d{1,8}\.\d{6,9}s\b|\[?\d\d:\d\d:\d\d)")
 _SLOW_HEADER = re.compile(rb"(?m)^# User@Host: .*\n(?:#.*\n)*?# +Query_time: ")
-_ARRAY_ON_ONE_LINE = re.compile(rb'\s*\[ *\{ *"[^\n]*?\} *, *\{ *"')
+_SEVERAL_ON_A_LINE = {
+    re.compile(rb'\s*\[ *\{ *".*?\} *, *\{ *"'): "a JSON array of records; part it with jq -c '.[]'",
+    re.compile(rb'\s*\{ *".*?\} *\{ *"[^",}]'): "several JSON objects; part them with jq -c .",
+    re.compile(
+        rb"\s*<(?:\?xml|\w+>).*?</(Event|record)><\1\b"
+    ): "several XML records; give each its own line",
+}
+_FIELD_LINE = re.compile(rb'\s*"?([A-Za-z_@][\w .-]{0,40}?)"? ?[:=]')
 _DATED_START = re.compile(rb"(?m)^\[?\d{4}-")
 _FROM_CONTAINER = re.compile(rb" std(?:out|err) [FP]\b|\"stream\" ?:|:\d\d\.\d{9}[Z+-]")
 _RUNTIMES = {envelopes.CRI: CRI, envelopes.DOCKER_JSON: DOCKER, envelopes.DOCKER_STAMP: DOCKER}
@@ -57,11 +65,8 @@ def detect(source: Source, asked: Asked, head: tuple[bytes, bool]) -> Style | No
             raise SeamlineError(f"{source.name}: the lines end in CR alone; convert them with tr '\\r' '\\n'")
     if not proven or (not asked.is_exact and _is_dateless(sample, proven[0])):
         return None
-    if not (asked.input_format or is_field(proven[0].proposal.anchor)) and _ARRAY_ON_ONE_LINE.match(sample):
-        raise SeamlineError(
-            f"{source.name}:1: the line is a JSON array of records, and each needs a line of its own; "
-            "part it with jq -c, or give --input-format text to keep it as one record"
-        )
+    if not asked.input_format:
+        _require_whole_records(source.name, sample, lines, proven[0])
     container = _container(sample, lines, asked)
     if asked.input_format in (CRI, DOCKER) and not container:
         return None
@@ -80,6 +85,33 @@ def _known_kind(sample: bytes, lines: Spans, asked: Asked) -> Style | None:
         style = Style((by_time, StampReading(SlowHeader(by_set=True), compile_layout("%s"))))
         return style if style.stamps(lines).kinds.any() else None
     return None
+
+
+def _require_whole_records(name: str, sample: bytes, lines: Spans, own: Candidate) -> None:
+    """A record is taken to begin with its stamped line, and to have that line to itself."""
+    way_out = "(--input-format text reads it as it is)"
+    for pattern, cause in _SEVERAL_ON_A_LINE.items():
+        if pattern.match(sample):
+            raise SeamlineError(f"{name}:1: the line holds {cause} {way_out}")
+    rows = [int(row) for row in own.rows[:_BLOCKS_COMPARED]]
+    if len(rows) < 2 or rows[0] == 0 or (np.diff(rows) == 1).any():
+        return
+    stamped, above = ({_field_name(lines.item(row - step)) for row in rows} for step in (0, 1))
+    if len(stamped) == len(above) == 1 and None not in stamped | above and _holds_one_field(lines, own):
+        raise SeamlineError(
+            f"{name}:{rows[0] + 1}: each record has its fields on lines of their own, and begins above its "
+            f"time; export one record to a line {way_out}"
+        )
+
+
+def _field_name(line: bytes) -> bytes | None:
+    return found[1] if (found := _FIELD_LINE.match(line)) else None
+
+
+def _holds_one_field(lines: Spans, own: Candidate) -> bool:
+    """Whether the first stamped line ends with its stamp, and so has no message."""
+    stamp = own.proposal.anchor.locate(lines).take(own.rows[:1]).item(0).strip(b'", \r\n')
+    return any(parse_stamps(spans_of([stamp]), layout, True).kinds[0] for layout in layouts_of(own.rivals))
 
 
 def _is_dateless(sample: bytes, own: Candidate) -> bool:
