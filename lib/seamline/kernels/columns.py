@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from seamline.kernels.text import Spans, pack, padded
+from seamline.kernels.hashing import distinct
+from seamline.kernels.text import Ints, Spans, pack, padded
 
 UTC_SECONDS = pl.Datetime("us", "UTC")
 
@@ -50,3 +51,10 @@ def to_spans(column: pl.Series) -> Spans:
     _, offsets, content = array.buffers()
     bounds = np.frombuffer(offsets, np.int64)[array.offset : array.offset + len(array) + 1].copy()
     return Spans(padded(content or b""), bounds[:-1], bounds[1:])
+
+
+def ranked_texts(column: pl.Series) -> tuple[pl.Series, Ints]:
+    """The distinct texts in order, and each row's place among them. Only those few are sorted."""
+    known, codes = distinct(to_spans(column))
+    ordered = to_column(known, "text").to_frame().with_row_index("code").sort("text")
+    return ordered["text"], ordered["code"].arg_sort().cast(pl.Int64).to_numpy()[codes]

@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 
 from seamline.fields import NONE
-from seamline.kernels.columns import to_column, to_spans
-from seamline.kernels.hashing import distinct
+from seamline.kernels.columns import ranked_texts
 from seamline.kernels.text import Ints
 from seamline.pipelines.traffic.alerts.episodes import Episodes, Views
 from seamline.pipelines.traffic.alerts.sliding import Changes, Stays, window_leaders
@@ -51,11 +50,9 @@ class Culprits:
     def leaders(self, stays: pl.DataFrame, among: range) -> Iterator[pl.DataFrame]:
         """`episode, name, hits, kind, list`, for the leaders among these names in some of the episodes."""
         for (kind,), some in stays.group_by("kind"):
-            known, codes = distinct(to_spans(some["name"]))
-            ordered = to_column(known, "name").to_frame().with_row_index("code").sort("name")
-            names = ordered["code"].arg_sort().cast(pl.Int64).to_numpy()[codes]
+            ordered, names = ranked_texts(some["name"])
             for list_name, found in self._lists(str(kind), some, names, among):
-                leading = ordered["name"].gather(found.names) + ""  # a copy, which frees the others
+                leading = ordered.gather(found.names) + ""  # a copy, which frees the others
                 rows = pl.DataFrame({"episode": found.windows, "name": leading, "hits": found.hits})
                 yield rows.with_columns(kind=pl.lit(kind), list=pl.lit(list_name))
 

@@ -19,7 +19,7 @@ from seamline.pipelines.traffic.alerts.rules import columns_of_rules, rule_field
 from seamline.pipelines.traffic.cube import FOREVER, unpack
 from seamline.pipelines.traffic.folding import fold_parsed
 from seamline.pipelines.traffic.query import Query
-from seamline.pipelines.traffic.reading.hits import Hits, Reading
+from seamline.pipelines.traffic.reading.hits import Hits, Reading, derive
 from seamline.pipelines.traffic.reading.reader import Parse, Parsed
 
 _MARKS_PER_PART = 20
@@ -78,7 +78,8 @@ class Rereader:
         touched: dict[int, set[int]] = {}
         for one in self._touched(episodes):
             touched.setdefault(one.part, set()).update(one.chunks)
-        parsed = self.parse(reading, None if self.has_frames else touched)
+        sources = {reading.field(name).source or name for name in dimensions}  # few hits need the rest
+        parsed = self.parse(replace(reading, dimensions=sources), None if self.has_frames else touched)
         tested = columns_of_rules(episodes.rows["rule"].unique().sort())
         queries = {name: Query(tuple(dict.fromkeys([name, *tested])), 1) for name in fields}
         return parsed.transform(lambda _, chunks: _fold(chunks, episodes, reading, queries))
@@ -108,9 +109,9 @@ def _fold(
         lengths, distinct = np.diff(starts, append=hits.size), seconds[starts]
         hits.numbers["second"] = episodes.first_alike(distinct).repeat(lengths)
         is_inside = episodes.touch(distinct, distinct)
-        return replace(
-            some, hits=hits if is_inside.all() else hits.take(np.flatnonzero(is_inside.repeat(lengths)))
-        )
+        hits = hits if is_inside.all() else hits.take(np.flatnonzero(is_inside.repeat(lengths)))
+        derive(hits, reading)
+        return replace(some, hits=hits)
 
     for folded in fold_parsed(map(within_windows, chunks), reading, list(queries.values()), False):
         cubes = zip(queries.items(), folded.cubes, strict=True)

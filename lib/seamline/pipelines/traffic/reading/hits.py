@@ -135,8 +135,7 @@ def admit(hits: Hits, reading: Reading, tally: Tally) -> Hits:
         failing = ~meets(condition, values)[rows]
         _exclude(failing & is_in_time(hits), "unmet", tally)
         hits = _without(hits, failing)
-    for needed in reading.needed:
-        _derive(hits, needed, reading)
+    derive(hits, reading)
     sizes = hits.numbers["bytes"][is_in_time(hits)] if reading.sees_past_bounds else hits.numbers["bytes"]
     tally.counts.update(counted=len(sizes), bytes=_exact_sum(sizes))
     return hits
@@ -154,6 +153,12 @@ def distinct_values(hits: Hits, name: str, reading: Reading) -> tuple[pl.Series,
     if field.type is FieldType.TIME:
         return pl.Series(hits.seconds * 10**6 + hits.numbers["nanos"] // 1000).cast(UTC_SECONDS), each
     return pl.Series(hits.numbers[name], nan_to_null=True), each
+
+
+def derive(hits: Hits, reading: Reading) -> None:
+    """Add the fields that are worked out from others."""
+    for field in reading.needed:
+        _derive(hits, field, reading)
 
 
 def _derive(hits: Hits, field: HitField, reading: Reading) -> None:

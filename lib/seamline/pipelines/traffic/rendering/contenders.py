@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 
 from seamline.fields import NONE
-from seamline.kernels.columns import to_spans
+from seamline.kernels.columns import ranked_texts, to_spans
 from seamline.kernels.compiled import inline, kernel
 from seamline.kernels.hashing import distinct
+from seamline.kernels.order import run_starts, stable_order
 from seamline.kernels.text import Array, Ints, ints
 from seamline.pipelines.traffic.cube import PackedCube, narrowed
 
@@ -25,6 +26,21 @@ def contenders(cubes: Sequence[PackedCube], kind: str, interval: int, count: int
         return pl.DataFrame(schema={kind: pl.String})
     own_rows = map(np.flatnonzero, _are_contenders(cubes, kind, interval, count))
     return pl.concat([cube.take(rows).frame() for cube, rows in zip(cubes, own_rows, strict=True)])
+
+
+def most_hits(sums: pl.DataFrame, keys: Sequence[str], kind: str, count: int) -> pl.DataFrame:
+    """Each group's first `count` rows, by falling hits and then by name, with their `place` from 0."""
+    *groups, names = (
+        column.to_numpy() if column.dtype.is_integer() else ranked_texts(column)[1]
+        for column in sums.select(*keys, kind)
+    )
+    order = stable_order(*groups, -sums["hits"].to_numpy(), names)
+    is_first = np.arange(len(order)) == 0
+    for group in groups:
+        is_first[run_starts(group[order])] = True
+    rows = np.arange(len(order))
+    places = rows - np.maximum.accumulate(rows * is_first)
+    return sums[order[places < count]].with_columns(place=places[places < count])
 
 
 def shared_intervals(spans: Sequence[tuple[int, int]], interval: int) -> Ints:

@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 from functools import cache
 
+import numpy as np
 import polars as pl
 
 from seamline.errors import inert
+from seamline.kernels.columns import to_column, to_spans
+from seamline.kernels.order import stable_order
+from seamline.kernels.text import Spans, joined
 from seamline.options import TrafficOptions
 from seamline.pipelines.traffic.alerts.rules import ERRORS, FLOOR, SLOW, SPIKE
 from seamline.pipelines.traffic.cube import IS_ERROR, MOST_SUMMED, Stretch
 from seamline.pipelines.traffic.rendering.closing import Closing
-from seamline.pipelines.traffic.rendering.contenders import ABSENT, contenders
+from seamline.pipelines.traffic.rendering.contenders import ABSENT, contenders, most_hits
 from seamline.pipelines.traffic.tables import TOPS, as_seconds, as_time, start_of
 
 _CELL, _WHO_KINDS = ("section", "method", "status"), ("client", "network", "host")
@@ -67,8 +71,9 @@ def late_lines(cube: pl.DataFrame, options: TrafficOptions) -> pl.LazyFrame:
 def as_text(pieces: list[pl.LazyFrame]) -> bytes:
     if not pieces:
         return b""
-    lines = pl.concat(pieces).sort("start", "place", maintain_order=True)
-    return str(lines.select((pl.col("line") + "\n").str.join()).collect().item()).encode()
+    lines = pl.concat(pieces).with_columns(pl.col("line") + "\n").collect()
+    order = stable_order(lines["start"].to_numpy(), lines["place"].to_numpy())
+    return joined(to_spans(lines["line"]).take(order)).tobytes()
 
 
 def alert_sentence() -> pl.Expr:
@@ -170,20 +175,18 @@ def _lines(rows: pl.LazyFrame, place: int, line: pl.Expr) -> pl.LazyFrame:
 
 def _busiest(rows: pl.LazyFrame, kind: str, count: int) -> pl.LazyFrame:
     """Each interval's names with the most hits, in order."""
-    summed = rows.group_by("start", kind).agg(_SUMS)
-    contenders = summed.filter(pl.col("hits").rank("min", descending=True).over("start") <= count)
-    ordered = contenders.sort("start", "hits", kind, descending=[False, True, False])
-    return ordered.filter(pl.int_range(pl.len()).over("start") < count)
+    return most_hits(rows.group_by("start", kind).agg(_SUMS).collect(), ["start"], kind, count).lazy()
 
 
 def _breakdown(rows: pl.LazyFrame, keys: tuple[str, ...], kind: str, most: int) -> pl.LazyFrame:
     """Each group's most frequent values of a field, as `GET (41), POST (13)`."""
-    summed = rows.group_by(*keys, kind).agg(pl.col("hits").sum())
-    ordered = summed.sort("hits", kind, descending=[True, False])
-    entries = ordered.with_columns(entry=pl.format("{} ({})", _name(kind), "hits"))
-    listed = entries.group_by(keys).agg("entry")
-    more = pl.when(pl.col("entry").list.len() > most).then(pl.lit(", ...")).otherwise(pl.lit(""))
-    return listed.select(*keys, (pl.col("entry").list.head(most).list.join(", ") + more).alias(kind))
+    shown = most_hits(rows.group_by(*keys, kind).agg(pl.sum("hits")).collect(), keys, kind, most + 1)
+    entry = pl.when(pl.col("place") < most).then(pl.format(", {} ({})", _name(kind), "hits"))
+    entries = to_spans(shown.select(entry.otherwise(pl.lit(", ..."))).to_series())
+    firsts = np.flatnonzero(shown["place"].to_numpy() == 0)
+    bounds = np.append(entries.starts[firsts], entries.ends[-1:])  # a group's entries lie end to end
+    listed = to_column(Spans(entries.data, bounds[:-1] + len(", "), bounds[1:]), kind)
+    return shown.select(keys)[firsts].with_columns(listed).lazy()
 
 
 @cache

@@ -68,8 +68,10 @@ def sum_buckets(cubes: Parts[pl.DataFrame], grid: Grid) -> pl.DataFrame:
 
 def _coarsened(seconds: Ints, least: int) -> tuple[int, Ints]:
     """The shortest step that leaves few enough buckets, and their starts. Silence makes none."""
+    seconds = np.sort(seconds)
     for step in _STEPS[_STEPS.index(least) :]:
-        seconds = np.unique(seconds - seconds % step)
+        seconds = seconds - seconds % step
+        seconds = seconds[run_starts(seconds)]
         if len(seconds) <= _MOST_BUCKETS:
             break
     return step, seconds
