@@ -10,6 +10,7 @@ import re
 import sys
 import sysconfig
 import time
+import warnings
 from itertools import groupby
 from pathlib import Path
 
@@ -20,7 +21,12 @@ from benchmarks.inputs import RECIPES, Inputs
 from benchmarks.timing import ROOT, Failed, print_heading, shell
 
 # Groups that measure something other than whole processes.
-_SPECIAL = {"monitor": live, "spark": on_spark}
+_SPECIAL = {
+    "monitor": live.run,
+    "spark": on_spark.beside_plain,
+    "spark-metrics": on_spark.by_metrics,
+    "spark-python": on_spark.from_python,
+}
 _LIBRARIES = ("seamline", "numba", "numpy", "pyarrow", "polars", "duckdb", "chdb", "pyspark")
 _PROGRAMS = {"iprange": "--version", "sort": "--version", "lnav": "-V", "goaccess": "-V", "java": "-version"}
 
@@ -30,7 +36,8 @@ def main() -> int:
     inputs = Inputs(options.scale, options.data.resolve())
     failures: list[Failed] = []
     for folder in (ROOT / "lib", sysconfig.get_path("purelib")):  # as after a usual install
-        compileall.compile_dir(folder, quiet=2)
+        with warnings.catch_warnings(action="ignore"):  # of the libraries' own syntax
+            compileall.compile_dir(folder, quiet=2)
     if options.prepare:
         for name in RECIPES:
             inputs.path(name)
@@ -54,7 +61,7 @@ def main() -> int:
                     prepare(case, inputs)
         elif group in _SPECIAL:
             with going_on():
-                _SPECIAL[group].run(inputs, options.rounds, options.k)
+                _SPECIAL[group](inputs, options.rounds, options.k)
         elif cases:
             print_heading(group, *COLUMNS)
             for _, heat in groupby(cases, lambda case: [peer.command for peer in case.peers] or case):

@@ -45,5 +45,8 @@ CALLS = {
     "alerts from 5 M lines": lambda on: on.table("alerts", on.path(_LOG), threshold=450, per={"client": 50}),
     "clients from 5 M lines": lambda on: on.table("clients", on.path(_LOG)),
     "reports from a DataFrame of 5 M lines": lambda on: on.table("reports", on.frame(_LOG)),
+    "top routes of 5 M lines": lambda on: on.call("top", on.path(_LOG), by="route"),
+    "grep of 5 M lines": lambda on: on.call("grep", on.path("blocklist.txt"), on.path(_LOG)),
+    "diff of 2 M and 1 M": lambda on: on.call("diff", on.path("ranges-2m.txt"), on.path("ranges-1m.txt")),
     "hits of 5 M lines": lambda on: on.call("hits", on.path(_LOG)),
 }

@@ -272,6 +272,13 @@ FORMS = [
     ),
 ]
 
+MONTH = "@access-30-days.log"
+FORMS += beside_own(
+    reports("reports as CSV", MONTH),
+    Run("a quiet month as text", f"seamline traffic {MONTH}", None),
+    Run("a quiet month as HTML", f"seamline traffic {MONTH} --format html", None),
+)
+
 SMALL = [
     Case(
         ranges("union, 5,000 lines", "union @ranges-5k.txt"),

@@ -9,10 +9,11 @@ import contextlib
 with contextlib.suppress(ImportError):
     import _mysql_connector  # noqa: F401  (on some systems it loads only if it comes before ssl)
 
+import argparse
 import statistics
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from datetime import UTC, datetime
 from functools import partial
 
@@ -31,6 +32,7 @@ from tests.services.readers import ElasticReader, MysqlReader
 from tests.services.servers import elasticsearch_server, mysql_server
 
 MYSQL_ROWS, ELASTIC_ROWS, ROUNDS, PARTS = 200_000, 60_000, 3, 4
+STORES = ("mysql", "elasticsearch")
 _PLAIN_TABLES = {
     "ranges": "first VARCHAR(45), last VARCHAR(45), label TEXT, "
     "first_key VARBINARY(16) AS (INET6_ATON(first)) STORED, KEY (first_key)",
@@ -160,17 +162,21 @@ def race_on_elasticsearch(reader: ElasticReader, name: str, table: pl.DataFrame)
     race(f"{'OpenSearch' if server else 'Elasticsearch'}, `{name}`", table.height, contenders)
 
 
-def main() -> None:
+def main(stores: Collection[str]) -> None:
     print_heading("Destinations", "destination", "rows", "Seamline, rows/s", "plain loop", "rows/s", "ratio")
-    with mysql_server() as url, contextlib.closing(MysqlReader(url)) as database:
-        for name, table in tables(MYSQL_ROWS):
-            race_on_mysql(database, name, table)
-            if name == "ranges":
-                race_to_read(database, table.height)
-    with elasticsearch_server() as url, contextlib.closing(ElasticReader(url)) as cluster:
-        for name, table in tables(ELASTIC_ROWS):
-            race_on_elasticsearch(cluster, name, table)
+    if "mysql" in stores:
+        with mysql_server() as url, contextlib.closing(MysqlReader(url)) as database:
+            for name, table in tables(MYSQL_ROWS):
+                race_on_mysql(database, name, table)
+                if name == "ranges":
+                    race_to_read(database, table.height)
+    if "elasticsearch" in stores:
+        with elasticsearch_server() as url, contextlib.closing(ElasticReader(url)) as cluster:
+            for name, table in tables(ELASTIC_ROWS):
+                race_on_elasticsearch(cluster, name, table)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser("python -m benchmarks.destinations", description=__doc__)
+    parser.add_argument("--only", choices=STORES)
+    main([only] if (only := parser.parse_args().only) else STORES)

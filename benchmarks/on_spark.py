@@ -89,37 +89,52 @@ class Bench(NamedTuple):
         return sum(map(os.path.getsize, self.inputs.files(f"@{name}")))
 
 
-def run(inputs: Inputs, rounds: int, wanted: str) -> None:
-    jobs = [job for job in JOBS if wanted in f"{job.name} on Spark"]
+def beside_plain(inputs: Inputs, rounds: int, wanted: str) -> None:
+    if jobs := _jobs(wanted):
+        with _bench(inputs) as bench:
+            print_heading("spark", "Work", "Input", "Seamline", "Plain DataFrames", "Ratio", "Output")
+            for job in jobs:
+                _contest(bench, job, rounds)
+
+
+def by_metrics(inputs: Inputs, rounds: int, wanted: str) -> None:
     skewed = {shape: name for shape, name in SKEWED.items() if wanted in f"exclusive on Spark, {shape}"}
-    others = {title: call for title, call in CALLS.items() if wanted in title}
-    if not (jobs or skewed or others):
+    if not (_jobs(wanted) or skewed):
         return
-    with tempfile.TemporaryDirectory() as scratch, _session(Path(scratch)) as spark:
+    with _bench(inputs) as bench:
         from seamline.engines.spark.engine import SparkEngine
 
-        bench = Bench(spark, inputs, Path(scratch))
-        print_heading("spark", "Work", "Input", "Seamline", "Plain DataFrames", "Ratio", "Output")
-        for job in jobs:
-            _contest(bench, job, rounds)
         print_heading(
-            "spark metrics",
+            "spark-metrics",
             *("Work", "Input", "Time", "Shuffled for each input byte", "Sent to the driver"),
-            *(
-                "Driver's Python, peak",
-                "JVM heap in use after",
-                "Longest task over median",
-                "Fullest task over median",
-            ),
+            *("Driver's Python, peak", "JVM heap in use after"),
+            *("Longest task over median", "Fullest task over median"),
         )
-        for job in jobs:
+        for job in _jobs(wanted):
+            bench.timed(bench.ours(job.arguments, job.small))
             _metrics(bench, f"{job.name} on Spark, 1x", job.arguments, job.small, 1)
             _metrics(bench, f"{job.name} on Spark, 10x", job.arguments, job.large, 1)
         for shape, name in skewed.items():
             with mock.patch.object(SparkEngine, "grain", bench.size(name) / _BYTES_FOR_GRAIN):
                 bench.timed(bench.ours("ranges exclusive", name))  # a worker's first task also imports
                 _metrics(bench, f"exclusive on Spark, {shape}, small tasks", "ranges exclusive", name, rounds)
-        _other_work(bench, others, rounds)
+
+
+def from_python(inputs: Inputs, rounds: int, wanted: str) -> None:
+    if calls := {title: call for title, call in CALLS.items() if wanted in title}:
+        with _bench(inputs) as bench:
+            bench.timed(bench.ours(JOBS[0].arguments, JOBS[0].small))
+            _other_work(bench, calls, rounds)
+
+
+def _jobs(wanted: str) -> list[Job]:
+    return [job for job in JOBS if wanted in f"{job.name} on Spark"]
+
+
+@contextlib.contextmanager
+def _bench(inputs: Inputs) -> Iterator[Bench]:
+    with tempfile.TemporaryDirectory() as scratch, _session(Path(scratch)) as spark:
+        yield Bench(spark, inputs, Path(scratch))
 
 
 def _contest(bench: Bench, job: Job, rounds: int) -> None:
@@ -164,7 +179,7 @@ def _other_work(bench: Bench, others: dict[str, Callable[[Side], Any]], rounds: 
         if spark:
             result.write.format("noop").mode("append").save()
 
-    print_heading("python on spark", "Work", "On Spark", "In-process")
+    print_heading("spark-python", "Work", "On Spark", "In-process")
     for title, call in others.items():
         times = [
             [bench.timed(partial(work, call, spark)) for _ in range(rounds)] for spark in (bench.spark, None)
