@@ -120,3 +120,9 @@ def test_a_spreadsheet_is_no_bundle(find):
     (source,) = find(zip_of({"[Content_Types].xml": b"<a/>", "xl/workbook.xml": b"<b/>"}))
     with pytest.raises(SeamlineError, match="spreadsheet"):
         source.head(99)
+
+
+def test_a_member_given_as_an_input_is_refused_with_the_way_out(tmp_path):
+    (tmp_path / "b.zip").write_bytes(zip_of({"a/x.txt": b"10.0.0.1\n"}))
+    with pytest.raises(SeamlineError, match=r"b\.zip is a file; give a bundle whole"):
+        find_sources([str(tmp_path / "b.zip/a/x.txt")])

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, Unpack
 
+from seamline.api.arguments import adopted, glob_rules
 from seamline.api.caller import OutputSettings, caller, refuse_unknown
 from seamline.api.frames import Frame, Input, listed, start_call
 from seamline.options import TimeOptions, parse_time
@@ -44,7 +45,7 @@ def merge(inputs: Input, *, spark: Any = None, **settings: Unpack[MergeSettings]
     refuse_unknown(settings, MergeSettings.__optional_keys__)
     given, options = listed(inputs), _options(settings)
     with start_call(given, spark) as call:
-        own = [one if isinstance(one, str) else call.adopt(one) for one in given]
+        own = adopted(call, given)
         tables = run(
             own, options, caller(call.engine, "merge", {"inputs": given, **settings}, [TABLE])
         ).tables
@@ -55,7 +56,7 @@ def _options(settings: MergeSettings) -> MergeOptions:
     times = TimeOptions(
         time_format=settings.get("time_format"),
         time_field=settings.get("time_field"),
-        zones=_rules(settings.get("zone")),
+        zones=glob_rules(settings.get("zone")),
         year=settings.get("year"),
         since=parse_time(settings.get("since")),
         until=parse_time(settings.get("until")),
@@ -72,18 +73,7 @@ def _options(settings: MergeSettings) -> MergeOptions:
         explain=settings.get("explain", False),
         column=settings.get("column"),
         selection=selection,
-        shifts=_rules(settings.get("shift")),
+        shifts=glob_rules(settings.get("shift")),
         input_format=settings.get("input_format"),
         skip=tuple(listed(settings.get("skip"))),
     )
-
-
-def _rules(given: Any) -> tuple[str, ...]:
-    """As the CLI takes them: `[GLOB=]VALUE`."""
-    if isinstance(given, Mapping):
-        return tuple(f"{glob}={_text(value)}" for glob, value in given.items())
-    return tuple(map(_text, listed(given)))
-
-
-def _text(value: object) -> str:
-    return f"{value // timedelta.resolution}us" if isinstance(value, timedelta) else str(value)

@@ -27,6 +27,7 @@ _FOREIGN = {
     _WIDE_TEXT: "is UTF-16 or UTF-32 text; save it as UTF-8",
     re.compile(rb"\xd0\xcf\x11\xe0"): "is a spreadsheet; save it as CSV",
     _ZIP: "is a spreadsheet, or a zip archive that was not given as a file; save it as CSV, or unpack it",
+    re.compile(rb"7z\xbc\xaf\x27\x1c|Rar!\x1a\x07|\x04\x22\x4d\x18"): "is a 7z, RAR or LZ4 file; unpack it",
     _TAR: "is a tar archive that was not given as a file by a name such as x.tar.gz",
 }
 

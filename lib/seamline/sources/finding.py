@@ -80,6 +80,10 @@ class Finder:
                 yield from self._walk(name, set())
             elif os.path.lexists(name):
                 yield from self.opened(_describe(name))
+            elif bundle := next((up for up in Path(name).parents if os.path.isfile(up)), None):
+                raise SeamlineError(
+                    f"{name}: {bundle} is a file; give a bundle whole, and --skip the other members"
+                )
             else:
                 yield from self._match(name)
 

@@ -166,6 +166,11 @@ def test_options_override(times_of, text, options):
     [
         ("nothing here\ncall 1234567890\n", {}, "a.log:2: no timestamps"),
         ("time,what\n45364.62784,x\n", {}, "a.log:2: .* a spreadsheet's day number"),
+        (
+            '{"Records":[{"at":"2024-03-13 15:04:05"},{"at":"2024-03-13 15:04:06"}]}\n',
+            {},
+            "one object on each",
+        ),
         ('[\n  {\n    "time": "2024-03-13T15:04:05Z"\n  }\n]\n', {}, "one object on each line"),
         (f'[{{"time":"{WHEN}"}},{{"time":"{WHEN}"}}]', {}, "a.log:1: the line holds a JSON array"),
         (f'{{"time":"{WHEN}"}}' * 2, {}, "a.log:1: the line holds several JSON objects"),

@@ -117,7 +117,7 @@ def _no_stamps(source: Source, asked: Asked) -> SeamlineError:
     number, line = next((pair for pair in lines if re.search(rb"\d", pair[1])), lines[0])
     cause = f"that fit {asked}" if str(asked) else "with a date and a time"
     advice = f"leave the file out{' with --skip' if source.may_be_skipped else ''}, or give --time-format"
-    if re.match(rb"\s*(\[\s*\{|\{\s*\n)", top):
+    if re.match(rb"\s*(\[\s*\{|\{\s*\n|\{[^\n]*?\[ *\{)", top):
         advice = "JSON must have one object on each line"
     elif re.search(rb"(?<![\d.])[34]\d{4}[.,]\d{4}", line):
         advice = "if that is a spreadsheet's day number, save the column as a date and time"

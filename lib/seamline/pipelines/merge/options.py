@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from fractions import Fraction
+from functools import lru_cache
 from os.path import basename
 
 from seamline.errors import UsageError
@@ -79,6 +80,7 @@ def is_named(name: str, glob: str) -> bool:
     return fnmatch(name, glob) or fnmatch(basename(name), glob)
 
 
+@lru_cache(64)  # it is asked for every file
 def _nanoseconds(shift: str) -> int:
     text = shift.strip().lower()
     size = text[1:] if text.startswith(("+", "-")) else text

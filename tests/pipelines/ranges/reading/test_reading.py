@@ -127,6 +127,7 @@ def test_lists_as_people_save_them(saved, content):
         ('{"a": "10.0.0.0/8"}\n{"a": [\n', "not valid JSON"),
         ('{"a":' * 100 + "1" + "}" * 100, "nested more than"),
         ("10.0.0.1\n".encode("utf-16"), "UTF-16"),
+        (b"7z\xbc\xaf\x27\x1c\0\4", "7z, RAR or LZ4 file"),
     ],
 )
 def test_bad_lists_stop_the_run_and_are_named(saved, content, message):
