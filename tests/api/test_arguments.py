@@ -33,3 +33,10 @@ def test_a_dictionary_may_be_none_and_is_not_text(log, keyword):
 def test_zones_may_be_a_mapping_and_a_time_a_date(log):
     hits = seamline.hits(log, zone={"paris*": "Europe/Paris"}, since=date(2024, 3, 1))
     assert pl.DataFrame(hits)["time"].to_list() == [datetime(2024, 3, 1, 8, tzinfo=UTC)]
+
+
+def test_letter_case_does_not_count_in_an_added_field(tmp_path):
+    (geo := tmp_path / "geo.csv").write_text("network,country\n10.0.0.1/32,JP\n10.0.0.2/32,FR\n")
+    hits = pl.DataFrame({"time": "2024-03-01T10:00:00Z", "path": "/", "client": ["10.0.0.1", "10.0.0.2"]})
+    found = seamline.top(hits, by="country", add={"country": f"{geo}#country"}, where="country!=jp")
+    assert found["country"].to_list() == ["FR"]

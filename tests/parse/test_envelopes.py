@@ -40,19 +40,19 @@ def test_envelopes_nest_and_each_line_may_have_its_own():
 
 
 @pytest.mark.parametrize(
-    ("name", "stamp", "severity", "stream"),
+    ("name", "stamp", "stream"),
     [
-        ("cri", STAMP, -1, "stdout"),
-        ("docker", STAMP, -1, "stdout"),
-        ("syslog", "Mar  1 10:00:07", -1, ""),
-        ("syslog 5424", ISO, 6, ""),
-        ("journald", "1711015209500000", -1, ""),
-        ("compose", "", -1, ""),
+        ("cri", STAMP, "stdout"),
+        ("docker", STAMP, "stdout"),
+        ("syslog", "Mar  1 10:00:07", ""),
+        ("syslog 5424", ISO, ""),
+        ("journald", "1711015209500000", ""),
+        ("compose", "", ""),
     ],
 )
-def test_what_an_envelope_says(name, stamp, severity, stream):
+def test_what_an_envelope_says(name, stamp, stream):
     found = peeled(WRAPPERS["kubectl"](WRAPPERS[name](LINE)))
-    assert (*texts(found.stamp), *found.severity, *texts(found.stream)) == (stamp, severity, stream)
+    assert (*texts(found.stamp), *texts(found.stream)) == (stamp, stream)
 
 
 def test_partial_and_empty_lines():

@@ -40,7 +40,7 @@ from seamline.kernels.text import (
 
 MAX_DEPTH = 64
 _MIX = 0x2545F4914F6CDD1D
-_NULL = int.from_bytes(b"null", "little")
+NULL = int.from_bytes(b"null", "little")
 _ODD_BITS = 0x2AAAAAAAAAAAAAAA
 _NO_COPY = np.empty(0, np.uint8)
 _UNICODE = ord("u")
@@ -200,7 +200,7 @@ def _scan(
                     break
             elif character > SPACE and character not in (COMMA, OPEN_BRACKET, CLOSE_BRACKET):
                 at = _word_end(data, first, end)
-                last = first if word(data, first) & 0xFFFFFFFF == _NULL else at
+                last = first if word(data, first) & 0xFFFFFFFF == NULL else at
             if last >= 0:
                 at += peek(data, at, end) == COMMA
                 for slot in range(len(hashes) if sieve >> shift_right(path, 58) & 1 else 0):

@@ -6,15 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seamline.kernels.text import NEWLINE, OPEN_BRACE, QUOTE, RETURN, ZERO, Array, Ints, Spans
+from seamline.kernels.text import NEWLINE, OPEN_BRACE, QUOTE, RETURN, Array, Spans
 from seamline.parse.cells import split_cells
 from seamline.parse.envelopes.prefixes import NO_PREFIX, Alternatives, Prefixes, find_prefixes
 from seamline.parse.envelopes.rewriting import restore, unescaped, without_colours
 from seamline.parse.json_values import json_values
-
-NO_SEVERITY = -1
-_SEVERITIES = 8
-_PRIORITY_DIGITS = 3
 
 
 class Peeled(NamedTuple):
@@ -25,7 +21,6 @@ class Peeled(NamedTuple):
 
     payload: Spans  # the whole line, if it has no envelope
     stamp: Spans
-    priority: Spans  # syslog's number
     stream: Spans  # stdout or stderr
     is_partial: Array  # whether the next line of its stream has the rest
     is_wrapped: Array
@@ -33,19 +28,10 @@ class Peeled(NamedTuple):
     @classmethod
     def of(cls, payload: Spans, is_wrapped: Array | None = None) -> "Peeled":
         blank, never = payload.blank(), np.zeros(payload.size, np.bool_)
-        return cls(payload, blank, blank, blank, never, never if is_wrapped is None else is_wrapped)
-
-    @property
-    def severity(self) -> Ints:
-        """From 0 for an emergency to 7 for debugging, or NO_SEVERITY."""
-        data, starts, ends = self.priority
-        numbers = np.zeros(len(starts), np.int64)
-        for place in range(_PRIORITY_DIGITS):
-            numbers = np.where(starts + place < ends, numbers * 10 + data[starts + place] - ZERO, numbers)
-        return np.where(ends > starts, numbers % _SEVERITIES, NO_SEVERITY)
+        return cls(payload, blank, blank, never, never if is_wrapped is None else is_wrapped)
 
     def take(self, rows: Array) -> "Peeled":
-        texts = (spans.take(rows) for spans in self[:4])
+        texts = (spans.take(rows) for spans in self[:3])
         return Peeled._make((*texts, self.is_partial[rows], self.is_wrapped[rows]))
 
     def then(self, inner: "Peeled") -> "Peeled":
@@ -54,7 +40,7 @@ class Peeled(NamedTuple):
         payload = _either(opened, inner.payload, self.payload)
         notes = (
             _either(opened & (new.ends > new.starts), new, old)
-            for new, old in zip(inner[1:4], self[1:4], strict=True)
+            for new, old in zip(inner[1:3], self[1:3], strict=True)
         )
         is_partial = self.is_partial | (opened & inner.is_partial)
         return Peeled._make((payload, *notes, is_partial, self.is_wrapped | opened))
@@ -84,11 +70,11 @@ class Prefix(Envelope):
 
 
 def after_prefixes(lines: Spans, found: Prefixes) -> Peeled:
-    stamp, priority, stream, partial = (
+    stamp, stream, partial = (
         Spans(lines.data, *found.marks[row : row + 2]) for row in range(0, len(found.marks), 2)
     )
     payload = Spans(lines.data, found.ends, lines.ends)
-    return Peeled(payload, stamp, priority, stream, partial.ends > partial.starts, found.kinds != NO_PREFIX)
+    return Peeled(payload, stamp, stream, partial.ends > partial.starts, found.kinds != NO_PREFIX)
 
 
 @dataclass(frozen=True)
@@ -128,27 +114,24 @@ class JsonMessage(Envelope):
 
     messages: str
     stamps: str
-    priorities: str = ""
     streams: str = ""
     ends_lines: bool = False  # whether a message with a stream is whole only if it ends in a line break
 
     def open(self, lines: Spans) -> Peeled:
         if not (lines.data[lines.starts] == OPEN_BRACE).any():
             return Peeled.of(lines)
-        groups = [keys.split() for keys in (self.messages, self.stamps, self.priorities, self.streams)]
+        groups = [keys.split() for keys in (self.messages, self.stamps, self.streams)]
         values, whole = json_values(lines, [tuple(key.split(".")) for keys in groups for key in keys])
         if not any(texts.starts.any() for texts in values[: len(groups[0])]):
             return Peeled.of(lines)
         by_key = dict(zip((key for keys in groups for key in keys), values, strict=True))
         absent = Spans(values[0].data, *np.zeros((2, lines.size), np.int64))
-        message, stamp, priority, stream = (
-            _first_present([by_key[key] for key in keys], absent) for keys in groups
-        )
+        message, stamp, stream = (_first_present([by_key[key] for key in keys], absent) for keys in groups)
         wrapped = whole & (message.starts > 0)
         payload = _without_last(_without_last(message, NEWLINE), RETURN)
         is_partial = (payload.ends == message.ends) & (stream.ends > stream.starts) & self.ends_lines
         restore(payload.data, lines.take(~wrapped))  # their values were unescaped in place too
-        return Peeled(payload, stamp, priority, stream, is_partial, wrapped)
+        return Peeled(payload, stamp, stream, is_partial, wrapped)
 
 
 def _first_present(choices: list[Spans], absent: Spans) -> Spans:
@@ -168,7 +151,7 @@ def _prefix(name: str, *patterns: str, exceptions: tuple[str, ...] = ()) -> Pref
     return Prefix(name, Alternatives(patterns, exceptions))
 
 
-_PRIORITY = r"<(?P<priority>\d{1,3})>"
+_PRIORITY = r"<\d{1,3}>"
 _SECONDS = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d"
 _ISO = rf"(?P<stamp>{_SECONDS}[.,\d]*[-+Z:\d]*)"
 _BSD = r"(?P<stamp>[A-Z][a-z][a-z] +\d\d? \d\d:\d\d:\d\d[.\d]*)"
@@ -216,7 +199,7 @@ LOGGER = _prefix(
     exceptions=(r"[\w.]+ - - ", r"[\w.]+ - [^\s:]+ \[\d", r"\w+\.[\w.]+ - \[\d\d/", r"[A-Z]+ /"),
 )
 DOCKER_JSON = JsonMessage("Docker's json-file", "log", "time", streams="stream", ends_lines=True)
-JOURNALD = JsonMessage("journald's JSON", "MESSAGE", "__REALTIME_TIMESTAMP", priorities="PRIORITY")
+JOURNALD = JsonMessage("journald's JSON", "MESSAGE", "__REALTIME_TIMESTAMP")
 JSON_MESSAGE = JsonMessage(
     "a message in a JSON key",
     """event.original message @message Message msg textPayload jsonPayload.message jsonPayload.log line _raw

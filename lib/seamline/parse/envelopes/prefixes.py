@@ -17,7 +17,7 @@ from seamline.kernels.machine import byte
 from seamline.kernels.text import SPACE, Array, Bytes, Ints, Spans, find, ints
 from seamline.parse.addresses import read_peer
 
-GROUPS = ("stamp", "priority", "stream", "partial")
+GROUPS = ("stamp", "stream", "partial")
 NO_PREFIX = -1
 
 _ONE, _RUN, _LAZY, _MARK, _END = range(5)

@@ -29,6 +29,7 @@ from seamline.kernels.text import (
     read_number,
     skip_blanks,
 )
+from seamline.parse.json_values import NULL
 
 NOT_A_NUMBER = -1
 _MOST_DIGITS = 15  # a petabyte; sums stay far from overflow
@@ -37,7 +38,6 @@ _AFTER_SCHEME = int.from_bytes(b"://", "little")
 _VERSION, _VERSION_SIZE, _SIX_BYTES = int.from_bytes(b" HTTP/", "little"), len(" HTTP/1.1"), (1 << 48) - 1
 _MINUS_ONE = int.from_bytes(b"-1", "little")
 _NARROW_SPACE = int.from_bytes("\u202f".encode(), "little")
-_NULL = int.from_bytes(b"null", "little")
 _EXPONENT = ord("e")
 _EACH_BYTE = 0x0101010101010101
 
@@ -194,7 +194,7 @@ def _spelled_count(data: Bytes, start: int, end: int) -> int:
     """A number with separators, a fraction of zeros or an exponent, or a sign that there is none."""
     size, text = end - start, word(data, start)
     is_dash = size == 1 and text & 0xFF == DASH
-    is_null = size == 4 and (text | LOWER_CASE * _EACH_BYTE) & 0xFFFFFFFF == _NULL
+    is_null = size == 4 and (text | LOWER_CASE * _EACH_BYTE) & 0xFFFFFFFF == NULL
     if size == 0 or is_dash or is_null or (size == 2 and text & 0xFFFF == _MINUS_ONE):
         return 0
     start += text & 0xFF == PLUS  # HAProxy's mark for a size logged early

@@ -51,5 +51,6 @@ def _checked(text: str, added: tuple[str, ...]) -> Condition:
 
 
 def meets(condition: Condition, values: pl.Series) -> Array:
-    scale, none = _SCALES.get(condition.field, Scale.TEXT), _NONE.get(condition.field, ())
+    usual = Scale.TEXT if condition.field in COLUMNS else Scale.WORD  # an added field is as in a selector
+    scale, none = _SCALES.get(condition.field, usual), _NONE.get(condition.field, ())
     return condition.holds(values, scale, none).to_numpy()
