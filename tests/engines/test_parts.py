@@ -1,5 +1,7 @@
 import pytest
 
+from seamline.errors import SeamlineError, UsageError
+
 
 def test_a_chain_keeps_the_order_of_its_collections(engine):
     chained = engine.chain([engine.spread(items) for items in (["a"], ["b", "c"], ["d"])])
@@ -31,3 +33,13 @@ def test_big_items_are_kept_whole(engine):
     items = [bytes([number]) * size for number, size in enumerate((700_000, 0, 300_000))]
     kept, sizes = engine.spread([items]).flat_map(iter).keep(len)
     assert (kept.collect(), sizes) == (items, [700_000, 0, 300_000])
+
+
+@pytest.mark.parametrize("kind", [SeamlineError, UsageError])
+def test_a_task_s_error_keeps_its_kind_and_message(engine, kind):
+    def fail(_):
+        raise kind("no such field")
+
+    with pytest.raises(SeamlineError) as raised:
+        engine.spread([1]).map(fail).collect()
+    assert (type(raised.value), str(raised.value)) == (kind, "no such field")

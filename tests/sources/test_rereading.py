@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 
 from seamline.sources.finding import find_sources
-from seamline.sources.rereading import KeptFiles, Rereader
+from seamline.sources.rereading import KeptFiles, RunReader
 
 
 def test_runs_are_the_same_from_kept_files_other_files_and_archives(tmp_path):
@@ -15,7 +15,7 @@ def test_runs_are_the_same_from_kept_files_other_files_and_archives(tmp_path):
     sources, kept = find_sources([str(tmp_path)]), KeptFiles()
     kept.most, target = 2, np.empty(40, np.uint8)
     for offset in (5, 50, 90):
-        with Rereader(kept) as files:
+        with RunReader(kept) as files:
             for number, source in enumerate(sources):
                 count = files.read(number, source, offset, target)
                 assert target[:count].tobytes() == contents[number][offset : offset + 40]

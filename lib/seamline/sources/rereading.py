@@ -40,7 +40,7 @@ def _close_all(descriptors: dict[str, int]) -> None:
         os.close(descriptor)
 
 
-class Rereader:
+class RunReader:
     """One task's reader. It has one stream at a time, and the runs of an archive must come in order."""
 
     def __init__(self, kept: KeptFiles) -> None:

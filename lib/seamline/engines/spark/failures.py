@@ -5,15 +5,16 @@ import contextlib
 import re
 from collections.abc import Iterator
 
-from seamline.errors import SeamlineError
+from seamline.errors import SeamlineError, UsageError
 
-_FAILURE = re.compile(r"seamline-failure:([\w=-]+)")
+_FAILURE = re.compile(r"seamline-(failure|usage):([\w=-]+)")
 
 
 def marked(error: SeamlineError) -> SeamlineError:
     """The error, with its message in a form that `own_errors` finds in Spark's text."""
     marker = base64.urlsafe_b64encode(str(error).encode(errors="replace")).decode()
-    return SeamlineError(f"{error} [seamline-failure:{marker}]")
+    kind = "usage" if isinstance(error, UsageError) else "failure"
+    return SeamlineError(f"{error} [seamline-{kind}:{marker}]")
 
 
 @contextlib.contextmanager
@@ -22,7 +23,8 @@ def own_errors() -> Iterator[None]:
         yield
     except Exception as error:
         if failure := _FAILURE.search(str(error)):
-            raise SeamlineError(base64.urlsafe_b64decode(failure[1]).decode()) from error
+            kind = UsageError if failure[1] == "usage" else SeamlineError
+            raise kind(base64.urlsafe_b64decode(failure[2]).decode()) from error
         raise SeamlineError(f"the Spark job failed: {cause_of(error)}") from error
 
 

@@ -13,8 +13,8 @@ from seamline.kernels.order import groups
 from seamline.kernels.text import Ints
 from seamline.pipelines.traffic.cube import FOREVER, PackedCube, Stretch, unpack
 from seamline.pipelines.traffic.cuts import PARTITION_ROWS, choose_cuts
+from seamline.pipelines.traffic.grouping.ranking import ranked_rows
 from seamline.pipelines.traffic.query import Query
-from seamline.pipelines.traffic.ranking import ranked_rows
 from seamline.pipelines.traffic.tables import as_time, start_of
 
 _FEWEST_POINTS = 32

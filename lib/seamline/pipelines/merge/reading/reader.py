@@ -16,7 +16,7 @@ from seamline.pipelines.merge.options import MergeOptions
 from seamline.pipelines.merge.reading.filters import Filter, levels_of
 from seamline.pipelines.merge.reading.years import Years
 from seamline.pipelines.merge.records import Records
-from seamline.sources.rereading import KeptFiles, Rereader
+from seamline.sources.rereading import KeptFiles, RunReader
 
 
 class RecordReader:
@@ -62,7 +62,7 @@ class RecordReader:
         return levels
 
     def _texts(self, batches: Iterable[Blocks]) -> Iterator[tuple[Blocks, Bytes]]:
-        with Rereader(self.files) as files:
+        with RunReader(self.files) as files:
             for blocks in batches:
                 data, at = buffer(int(blocks.size.sum())), 0
                 runs = zip(blocks.inputs.tolist(), blocks.offset.tolist(), blocks.size.tolist(), strict=True)

@@ -12,7 +12,7 @@ from seamline.engines.base import MIB, Engine, Parts
 from seamline.pipelines.traffic.cube import FOREVER
 from seamline.pipelines.traffic.grouping.groups import GroupCounter, Grouping, Groups
 from seamline.pipelines.traffic.grouping.leaders import Leaders, Question, gather_groups
-from seamline.pipelines.traffic.ranking import in_order
+from seamline.pipelines.traffic.grouping.ranking import in_order
 from seamline.pipelines.traffic.reading.accounting import add_tally
 from seamline.pipelines.traffic.reading.hits import Hits, Reading
 from seamline.pipelines.traffic.reading.reader import Parsed

@@ -33,7 +33,7 @@ _WITH_UNIT = re.compile(r"[\d.]+(?:[nuµm]?s)$")
 _MOST_COLUMNS, _LONGEST_REST = 64, 8192
 
 
-class _Column(NamedTuple):
+class _ExtraColumn(NamedTuple):
     frame: str  # its text in a pattern, with {} for the variable
     values: list[str]  # but for those that say none
     gap: str = " "  # after it
@@ -105,10 +105,10 @@ def _values(rest: str) -> Iterator[_Value]:
         at = gap.end() if gap else at
 
 
-def _columns(rests: Sequence[str]) -> list[_Column]:
+def _columns(rests: Sequence[str]) -> list[_ExtraColumn]:
     """At each place, the most usual kind of value in the lines that agree so far."""
     rows = [list(_values(rest)) for rest in rests]
-    columns = list[_Column]()
+    columns = list[_ExtraColumn]()
     while (rows := [row for row in rows if len(row) > len(columns)]) and len(columns) < _MOST_COLUMNS:
         place = len(columns)
         frames = Counter(row[place].frame for row in rows if not row[place].is_dash)
@@ -119,7 +119,7 @@ def _columns(rests: Sequence[str]) -> list[_Column]:
     return columns or [_column('"{}"', []), _column('"{}"', [])]  # a Common log may become Combined
 
 
-def _captures(rests: Sequence[str]) -> list[_Column]:
+def _captures(rests: Sequence[str]) -> list[_ExtraColumn]:
     rows = [found[1].split("|") for found in map(_CAPTURES.search, rests) if found]
     width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
     return [
@@ -128,11 +128,11 @@ def _captures(rests: Sequence[str]) -> list[_Column]:
     ]
 
 
-def _column(frame: str, values: list[str]) -> _Column:
-    return _Column(frame, [value for value in values if value not in ("", "-")])
+def _column(frame: str, values: list[str]) -> _ExtraColumn:
+    return _ExtraColumn(frame, [value for value in values if value not in ("", "-")])
 
 
-def _by_values(columns: Sequence[_Column], are_captured: bool) -> dict[str, int]:
+def _by_values(columns: Sequence[_ExtraColumn], are_captured: bool) -> dict[str, int]:
     names = dict[str, int]()
     quoted = [at for at, column in enumerate(columns) if column.frame == '"{}"']
     for at, column in enumerate(columns):
@@ -151,11 +151,11 @@ def _by_values(columns: Sequence[_Column], are_captured: bool) -> dict[str, int]
     return names
 
 
-def _agent_follows(columns: Sequence[_Column], at: int) -> bool:
+def _agent_follows(columns: Sequence[_ExtraColumn], at: int) -> bool:
     return any(column.frame == '"{}"' and column.is_mostly(_AGENT) for column in columns[at + 1 : at + 2])
 
 
-def _by_keys(columns: Sequence[_Column]) -> dict[str, int]:
+def _by_keys(columns: Sequence[_ExtraColumn]) -> dict[str, int]:
     naming = naming_of(tuple(column.frame.rpartition("=")[0] for column in columns))
     names = {name: at for name, at in naming.columns.items() if name in _VARIABLES}
     if "agent" in names and columns[names["agent"]].has_addresses(Peer.WITH_PORT, Peer.CHAIN):
@@ -163,7 +163,7 @@ def _by_keys(columns: Sequence[_Column]) -> dict[str, int]:
     return names
 
 
-def _by_place(columns: Sequence[_Column], names: dict[str, int]) -> dict[str, int]:
+def _by_place(columns: Sequence[_ExtraColumn], names: dict[str, int]) -> dict[str, int]:
     """Where values do not tell, the referrer and the agent are neighbours in quotes."""
     free = [
         at
@@ -173,7 +173,7 @@ def _by_place(columns: Sequence[_Column], names: dict[str, int]) -> dict[str, in
         and not column.has_addresses(Peer.ADDRESS, Peer.CHAIN)
     ]
     if "agent" not in names and "referrer" not in names and free:
-        has_bare_referrer = free[0] == 1 and columns[0] == _Column("{}", []) and 2 not in free
+        has_bare_referrer = free[0] == 1 and columns[0] == _ExtraColumn("{}", []) and 2 not in free
         names["agent" if has_bare_referrer else "referrer"] = free[0]
     if "agent" not in names and names.get("referrer", -2) + 1 in free:
         names["agent"] = names["referrer"] + 1
@@ -182,7 +182,7 @@ def _by_place(columns: Sequence[_Column], names: dict[str, int]) -> dict[str, in
     return names
 
 
-def _forwarded(columns: Sequence[_Column], names: dict[str, int]) -> list[int]:
+def _forwarded(columns: Sequence[_ExtraColumn], names: dict[str, int]) -> list[int]:
     """The columns that may be it. Its usual place, as in nginx's `main`, is in quotes after the agent."""
     if "forwarded" in names:
         return [names["forwarded"]]
@@ -196,7 +196,7 @@ def _forwarded(columns: Sequence[_Column], names: dict[str, int]) -> list[int]:
     return found
 
 
-def _pattern(columns: Sequence[_Column], names: dict[str, int], is_captured: bool) -> str:
+def _pattern(columns: Sequence[_ExtraColumn], names: dict[str, int], is_captured: bool) -> str:
     known = _VARIABLES | {"latency": "$duration", "seconds": "$request_time"}
     variables = {at: known[name] for name, at in names.items()}
     naming = naming_of(tuple(column.frame.rpartition("=")[0] for column in columns))
