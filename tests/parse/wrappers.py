@@ -34,6 +34,8 @@ CARRIED = {
     "journald": lambda line: json.dumps({"__REALTIME_TIMESTAMP": "1711015209500000", "MESSAGE": line}),
 }
 WRAPPERS = CARRIED | {
+    "logcli": lambda line: f'2024-03-21T10:00:09Z {{pod="web-1", stream="stdout"}}   {line}',
+    "logcli with no labels": lambda line: f"2024-03-21T11:00:09+01:00 {{}} {line}",
     "grep": lambda line: f"logs/access.log.1:{line}",
     "grep -Hn": lambda line: f"access_log:12:{line}",
     "logger": lambda line: f"2024-03-21 10:00:09,471 - INFO - server.py - log - 88 - {line}",

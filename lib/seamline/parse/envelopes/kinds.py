@@ -180,6 +180,7 @@ SYSLOG = _prefix(
 DOCKER_STAMP = _prefix("Docker's stamp", rf"(?P<stamp>{_SECONDS}\.\d{{9}}[-+Z:\d]+) ")
 COMPOSE = _prefix("Compose's service name", r"[a-zA-Z][\w.@-]* +\| ", exceptions=(r"[A-Z]+ ",))
 PM2 = _prefix("a process manager's prefix", r"\d+\|[^\s|]+ +\| ", r"\d\d:\d\d:\d\d [\w.|-]+ +\| ")
+LOKI = _prefix("logcli's labels", rf"{_ISO} \{{\}} +", rf'{_ISO} \{{\w+=".{{0,4096}}?"\}} +')
 KUBECTL = _prefix("kubectl's pod name", r"\[pod/[^\]\s]+\] ")
 GREP = _prefix(
     "grep's prefix",
@@ -210,4 +211,4 @@ QUOTES = Quotes("quotes")
 
 # What carries any program's lines, in the order of trying. The others may be a line's own beginning.
 CARRIERS = (COLOURS, NULS, CRI, SYSLOG, DOCKER_STAMP, COMPOSE, PM2, KUBECTL, DOCKER_JSON, JOURNALD)
-ENVELOPES = (*CARRIERS[:-2], GREP, LOGGER, *CARRIERS[-2:], JSON_MESSAGE, QUOTES)
+ENVELOPES = (COLOURS, LOKI, *CARRIERS[1:-2], GREP, LOGGER, *CARRIERS[-2:], JSON_MESSAGE, QUOTES)

@@ -78,6 +78,12 @@ def test_any_mix_of_lines_gives_the_same_hits_however_it_is_cut(seed):
     ]
 
 
+@pytest.mark.parametrize("name", ["vhost_combined", "alb", "s3"])
+def test_a_quoted_line_among_bare_ones_does_not_pass_for_one_of_them(name):
+    sample = next(sample for sample in SAMPLES if name in sample.formats)
+    assert hits_in(sample.text, WRAPPERS["doubled quotes"](sample.text)) == [expected(sample)] * 2
+
+
 def changed(sample, chance):
     """A sample with one field more or fewer, and the values that may have gone with it."""
     if sample.text.startswith("{"):

@@ -45,6 +45,17 @@ def test_a_quote_with_no_escape_is_part_of_its_agent_or_referrer(read, text):
         assert read(f'{COMMON} "{URL}" "{text}"', "referrer agent") == [(URL, text)]
 
 
+def test_an_agent_that_imitates_the_fields_after_it_is_read_whole(read):
+    agents = [AGENT, AGENT, 'x" 1 "shop@docker" "http://a" 9ms']
+    lines = [f'{COMMON} "-" "{agent}" 7 "shop@docker" "http://10.0.0.1:80" 250ms' for agent in agents]
+    assert read("\n".join(lines), "agent latency") == [(agent, 0.25) for agent in agents]
+
+
+@pytest.mark.parametrize("tail", [' 7 "cut sho', ' 7 "a 5\\" screen" 9'])
+def test_a_later_field_with_a_lone_quote_leaves_the_agent_as_it_is(read, tail):
+    assert read(f'{COMMON} "-" "{AGENT}"{tail}', "agent") == [(AGENT,)]
+
+
 @pytest.mark.parametrize(
     "tail",
     [

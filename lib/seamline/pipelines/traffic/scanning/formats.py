@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seamline.fields import LATENCY_UNITS, LATENCY_VARIABLES
-from seamline.kernels.text import HASH, Array, Ints, Spans, interleave, pack, repeated
+from seamline.kernels.text import HASH, QUOTE, Array, Ints, Spans, interleave, pack, repeated
 from seamline.parse.envelopes.kinds import Peeled
 from seamline.pipelines.traffic.recognising.catalogue import COMMON_FAMILY
 from seamline.pipelines.traffic.recognising.patterns import NO_SOCKET, REST, Step, rest_steps
@@ -64,6 +64,11 @@ class Format(ABC):
         return _TESTED
 
     @property
+    def may_open_with_quote(self) -> bool:
+        """If not, a quote there is an envelope."""
+        return True
+
+    @property
     def landmarks(self) -> Collection[bytes]:
         """Texts that every line of it has."""
         return ()
@@ -84,7 +89,8 @@ class Format(ABC):
         """Scan what envelopes held. Comments never match, and there is always a time and a path."""
         lines = peeled.payload
         scan = self.scan(lines, wanted) if lines.size else Scan({}, np.zeros(0, np.bool_))
-        matched = scan.matched & (lines.data.take(lines.starts) != HASH)
+        firsts = lines.data.take(lines.starts)
+        matched = scan.matched & (firsts != HASH) & ((firsts != QUOTE) | self.may_open_with_quote)
         return Scan({"time": peeled.stamp, "path": lines.blank()} | scan.fields, matched, scan.unit)
 
 
@@ -117,6 +123,10 @@ class PatternFormat(Format):
 
     def describe(self) -> str:
         return self.pattern.replace("$rest", self.rest).rstrip().replace("\t", r"\t")
+
+    @property
+    def may_open_with_quote(self) -> bool:
+        return self.name == GIVEN or self.pattern.startswith('"') or self.steps[1].is_quoted_or_dash
 
     @property
     def landmarks(self) -> Collection[bytes]:

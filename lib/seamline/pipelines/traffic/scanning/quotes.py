@@ -3,6 +3,7 @@
 from seamline.kernels.compiled import apart, inline
 from seamline.kernels.machine import byte
 from seamline.kernels.text import QUOTE, SPACE, Bytes, find, peek
+from seamline.pipelines.traffic.scanning.pairs import closing_quote
 
 _EQUALS = ord("=")
 
@@ -16,11 +17,23 @@ def true_closing(data: Bytes, start: int, first: int, end: int) -> int:
         if byte(data, first + 2) == QUOTE:
             return first
         later = find(data, first + 2, end, QUOTE, QUOTE)
-        if later >= end or peek(data, later + 1, end) > SPACE:
+        if later >= end:
             return first
-        if byte(data, later - 1) <= SPACE or byte(data, later - 1) == _EQUALS:
+        opens = peek(data, later + 1, end) > SPACE or byte(data, later - 1) <= SPACE
+        if (opens or byte(data, later - 1) == _EQUALS) and _are_paired(data, later, end):
             return first
     return _before_pairs(data, start, first, end)
+
+
+@inline
+def _are_paired(data: Bytes, at: int, end: int) -> bool:
+    """Whether each quote that opens a text, from this one on, is closed."""
+    while at < end:
+        at = closing_quote(data, at + 1, end)
+        if at >= end:
+            return False
+        at = find(data, at + 1, end, QUOTE, QUOTE)
+    return True
 
 
 @apart
