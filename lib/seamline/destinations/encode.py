@@ -13,12 +13,9 @@ if TYPE_CHECKING:
 
     import polars as pl
 
-    from seamline.kernels.text import Bytes
-
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%.fZ"
 _FORMULA = r"^(?:[=@\t\r]|[+-].)"
 _FORMULA_MARKS = b"=@\t\r+-"
-_VIEW_BYTES, _LENGTH_BYTES = 16, 4
 _NUMBER = r"^[+-]\d+(?:\.\d+)?$"
 
 
@@ -51,7 +48,7 @@ def _guarded(column: pl.Series) -> pl.Series:
     import polars as pl
 
     # The first bytes rule out nearly every cell.
-    opening = _first_bytes(column)
+    opening = column.cast(pl.Binary).bin.get(0, null_on_oob=True).fill_null(0).to_numpy()
     text = pl.first()
     if any((opening == mark).any() for mark in _FORMULA_MARKS):
         text = (
@@ -62,16 +59,6 @@ def _guarded(column: pl.Series) -> pl.Series:
     elif opening.all():
         return column
     return column.to_frame().select(pl.when(pl.first() != "").then(text)).to_series().alias(column.name)
-
-
-def _first_bytes(column: pl.Series) -> Bytes:
-    """From Arrow's views, which hold each text's length and its first bytes. Empty text gives 0."""
-    import numpy as np
-    import polars as pl
-
-    array = column.rechunk().to_arrow(compat_level=pl.CompatLevel.newest())
-    views = np.frombuffer(array.buffers()[1], np.uint8).reshape(-1, _VIEW_BYTES)
-    return views[array.offset : array.offset + len(array), _LENGTH_BYTES].copy()
 
 
 def json_rows(table: pl.DataFrame) -> bytes:
